@@ -1,0 +1,104 @@
+"""The optimisation loop that every model shares."""
+
+import math
+import os
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch import Tensor, nn
+from tqdm import tqdm
+
+from passerby.agent.errors import UsageError
+
+_CHECKPOINT_EVERY = 500
+Module = TypeVar("Module", bound=nn.Module)
+
+
+@dataclass(frozen=True)
+class Training:
+    """`effort` scales every model's number of steps; 1 rebuilds the shipped models."""
+
+    checkpoints: Path
+    seed: int = 0
+    device: str = "cpu"
+    effort: float = 1.0
+
+    def begin(self) -> Generator:
+        """Seeds torch, and returns the generator for everything else."""
+        self.checkpoints.mkdir(parents=True, exist_ok=True)
+        torch.manual_seed(self.seed)
+        return np.random.default_rng(self.seed)
+
+    def keep(self, name: str, model: nn.Module) -> Path:
+        save(model.state_dict(), path := self.checkpoints / f"{name}.pt")
+        return path
+
+    def tensor(self, array: Any) -> Tensor:
+        return torch.as_tensor(array, device=self.device)
+
+    def fit(
+        self,
+        name: str,
+        model: nn.Module,
+        loss_of_batch: Callable[[Generator], Tensor],
+        steps: int,
+        groups: Iterable[dict[str, Any]],
+    ) -> None:
+        """Runs AdamW with warm-up and cosine decay, resuming an interrupted run of this name.
+
+        Each step is seeded by itself, so a resumed run ends with the same weights.
+        """
+        steps = max(2, round(steps * self.effort))
+        optimiser = torch.optim.AdamW(groups, fused=True)
+        peak_rates = [group["lr"] for group in optimiser.param_groups]
+        progress = self.checkpoints / f"{name}.seed{self.seed}.of{steps}.partial"
+        first = 0
+        if progress.exists():
+            first, weights, moments = torch.load(progress, map_location=self.device)
+            model.load_state_dict(weights)
+            optimiser.load_state_dict(moments)
+        model.train()
+        bar = tqdm(range(first, steps), name, steps, initial=first, disable=None, leave=False)
+        for step in bar:
+            rng = np.random.default_rng([self.seed, step, *name.encode()])
+            torch.manual_seed(int(rng.integers(2**62)))
+            factor = (
+                min(1, (step + 1) / (0.04 * steps)) * (1 + math.cos(math.pi * step / steps)) / 2
+            )
+            for group, rate in zip(optimiser.param_groups, peak_rates, strict=True):
+                group["lr"] = rate * factor
+            optimiser.zero_grad()
+            torch.autograd.backward(loss_of_batch(rng))
+            nn.utils.clip_grad_norm_(model.parameters(), 5.0)
+            optimiser.step()
+            if (step + 1) % _CHECKPOINT_EVERY == 0:
+                save((step + 1, model.state_dict(), optimiser.state_dict()), progress)
+        model.eval()
+        progress.unlink(missing_ok=True)
+
+
+def save(state: object, path: Path) -> None:
+    unfinished = path.with_suffix(".saving")
+    torch.save(state, unfinished)
+    os.replace(unfinished, path)
+
+
+def restore(model: Module, checkpoints: Path, name: str) -> Module:
+    path = checkpoints / f"{name}.pt"
+    if not path.is_file():
+        raise UsageError(f"{path}: no such checkpoint; run 'passerby train {name}' first")
+    model.load_state_dict(torch.load(path, map_location="cpu"))
+    return model.eval()
+
+
+def choose_device(name: str) -> str:
+    if name == "auto":
+        return "cuda" if torch.cuda.is_available() else "cpu"
+    if name == "cuda" and not torch.cuda.is_available():
+        raise UsageError("--device cuda: torch sees no GPU")
+    return name

@@ -1,0 +1,81 @@
+"""Reads label tables as people and spreadsheets save them."""
+
+import csv
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from passerby.agent.errors import InputError
+
+_SEPARATORS = ",;\t|"
+MAX_TABLE_BYTES = 2**28
+
+
+class PhotoRow(BaseModel):
+    """A row that describes one face of a named photo."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, str_min_length=1)
+
+    photo: str
+
+
+Row = TypeVar("Row", bound=PhotoRow)
+
+
+def read_by_photo(path: Path, row_type: type[Row]) -> dict[str, list[Row]]:
+    photos = defaultdict(list)
+    for row in _read_rows(path, row_type):
+        photos[row.photo].append(row)
+    if not photos:
+        raise InputError(f"{path}: the table has no rows")
+    return dict(photos)
+
+
+def _read_rows(path: Path, row_type: type[Row]) -> Iterator[Row]:
+    try:
+        if path.stat().st_size > MAX_TABLE_BYTES:
+            raise InputError(f"{path}: larger than the limit of {MAX_TABLE_BYTES >> 20} MiB")
+        lines = path.read_text("utf-8-sig").splitlines()
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    except UnicodeError as error:
+        raise InputError(f"{path}: not UTF-8 text; save it as 'CSV UTF-8'") from error
+    header_line, separator, names = _find_header(path, lines, row_type)
+    reader = csv.reader(lines[header_line:], delimiter=separator, skipinitialspace=True)
+    try:
+        for cells in reader:
+            cells = [cell.strip() for cell in cells]
+            if any(cells[len(names) :]):
+                raise csv.Error("more cells than the header has columns")
+            if any(cells):
+                yield row_type.model_validate(dict(zip(names, cells, strict=False)))
+    except (csv.Error, ValidationError) as error:
+        raise InputError(f"{path}, line {header_line + reader.line_num}: {_why(error)}") from None
+
+
+def _why(error: csv.Error | ValidationError) -> str:
+    if isinstance(error, csv.Error):
+        return str(error)
+    first = error.errors()[0]
+    found = "" if first["type"] == "missing" else f" (found {first['input']!r})"
+    return f"{first['loc'][0]}: {first['msg']}{found}"
+
+
+def _find_header(path: Path, lines: list[str], row_type: type[Row]) -> tuple[int, str, list[str]]:
+    """The header is the first line that names every required column; titles may precede it."""
+    required = [name for name, field in row_type.model_fields.items() if field.is_required()]
+    missing = required
+    for number, line in enumerate(lines[:50], start=1):
+        for separator in _SEPARATORS:
+            cells = next(csv.reader([line[:4096]], delimiter=separator, skipinitialspace=True))
+            names = [cell.strip().lower() for cell in cells]
+            missing = min(missing, [name for name in required if name not in names], key=len)
+            if missing:
+                continue
+            if twice := [name for name in row_type.model_fields if names.count(name) > 1]:
+                raise InputError(f"{path}: the column '{twice[0]}' stands twice in the header")
+            return number, separator, names
+    raise InputError(f"{path}: the header lacks the columns {', '.join(missing)}")
