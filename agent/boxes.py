@@ -28,6 +28,10 @@ def around(centres_xy: Floats, extents_wh: Floats) -> Floats:
     return np.concatenate([centres_xy - extents_wh / 2, centres_xy + extents_wh / 2], axis=1)
 
 
+def mapped(points_xy: Floats, affine: Floats) -> Floats:
+    return np.asarray(points_xy @ affine[:, :2].T + affine[:, 2])
+
+
 def rotated(points_xy: Floats, angle_rad: float | Floats) -> Floats:
     """Turns points about the origin, clockwise as a picture is seen."""
     turned = (points_xy[..., 0] + 1j * points_xy[..., 1]) * np.exp(1j * angle_rad)

@@ -9,6 +9,9 @@ import numpy as np
 from passerby.agent import boxes
 from passerby.agent.arrays import Flags, Floats, Indices
 
+CERTAIN_FACE = 0.5
+"""Below this score a detection is doubtful: it is covered, but not counted as a person."""
+
 # Where the landmarks of an upright, frontal face lie, in box extents from the box's centre.
 _FRONTAL_LANDMARKS = np.array(
     [[-0.23, -0.11], [0.23, -0.11], [0, 0.09], [-0.18, 0.24], [0.18, 0.24]], np.float32
@@ -39,7 +42,7 @@ class Faces:
 
     @classmethod
     def join(cls, groups: Iterable["Faces"]) -> Self:
-        parts: list[Faces] = [cls.frontal(np.empty((0, 4))), *groups]
+        parts = list(groups) or [cls.frontal(np.empty((0, 4)))]
         return cls(
             np.concatenate([part.boxes_xyxy for part in parts]),
             np.concatenate([part.scores for part in parts]),
@@ -66,8 +69,8 @@ class Faces:
 
     def transformed(self, affine: Floats) -> Self:
         """Maps the faces by a 2x3 matrix that keeps the axes aligned."""
-        corners = self.boxes_xyxy.reshape(-1, 2, 2) @ affine[:, :2].T + affine[:, 2]
-        landmarks = self.landmarks_xy @ affine[:, :2].T + affine[:, 2]
+        corners = boxes.mapped(self.boxes_xyxy.reshape(-1, 2, 2), affine)
+        landmarks = boxes.mapped(self.landmarks_xy, affine)
         return type(self)(np.sort(corners, axis=1).reshape(-1, 4), self.scores, landmarks)
 
     def shifted(self, offsets_xy: Floats) -> Self:

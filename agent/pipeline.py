@@ -4,8 +4,7 @@ import itertools
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-import numpy as np
-
+from passerby.agent import boxes
 from passerby.agent.arrays import Pixels
 from passerby.agent.cover.redacted import Redacted, redact
 from passerby.agent.detect.detector import FaceDetector
@@ -25,6 +24,8 @@ from passerby.agent.track.schedule import Scheduled, schedule
 from passerby.agent.track.tracker import Observation
 
 MAX_WORKERS = 8
+# While one worker sweeps, the others need this many lighter frames to stay busy.
+_FRAMES_AHEAD = 5
 _HAND_HELD_LEEWAY = 1.5
 
 
@@ -48,7 +49,7 @@ class Pipeline:
         self._roles = RoleClassifier(store.load("roles")) if settings.cover != "all" else None
 
     def decide(self, image_bgr: Pixels) -> Decisions:
-        faces = self.detector.sweep(Pyramid(image_bgr))
+        faces = self.detector.search_photo(image_bgr)
         if self._roles is None:
             return Decisions.cover_all(faces)
         decisions = self._roles.decide(image_bgr, faces, self.settings.subject_threshold)
@@ -67,13 +68,15 @@ class Pipeline:
         rule = RoleRule(self.settings.subject_threshold, self.settings.dwell_s, leeway)
         for size, alike in itertools.groupby(frames, lambda frame: frame.upright_size):
             scheduled = schedule(alike, self.settings.sweep_interval_s)
-            observed = ordered_map(self._observe, scheduled, self.workers, ahead=self.workers + 1)
+            observed = ordered_map(
+                self._observe, scheduled, self.workers, ahead=self.workers + _FRAMES_AHEAD
+            )
             for frame, tracked in track_with_delay(observed, rule):
                 decisions = self._apply_policy(tracked, size)
                 to_stored = frame.orientation.to_stored(*size)
                 stored = replace(decisions, faces=decisions.faces.transformed(to_stored))
                 zones_xy = zones.in_pixels(self.settings.covered_zones, size)
-                zones_xy = [zone @ to_stored[:, :2].T + to_stored[:, 2] for zone in zones_xy]
+                zones_xy = [boxes.mapped(zone, to_stored) for zone in zones_xy]
                 yield redact(frame, stored, self.settings.style, zones_xy)
 
     def _apply_policy(self, decisions: Decisions, size_wh: tuple[int, ...]) -> Decisions:
@@ -89,12 +92,12 @@ class Pipeline:
         frame, probabilities = scheduled.frame, None
         if scheduled.is_sweep:
             pyramid = Pyramid(frame.upright_bgr())
-            faces = self.detector.sweep(pyramid)
+            faces = self.detector.sweep(pyramid, scheduled.frames_since_sweep)
             if self._roles is not None:
                 probabilities, _ = self._roles.judge(pyramid[0], faces)
         else:
             pyramid = Pyramid(frame.half_size_bgr())
-            faces = self.detector.glance(pyramid).transformed(2 * np.eye(2, 3))
+            faces = self.detector.glance(pyramid)
         backdrop = Backdrop(pyramid, frame.upright_size[0])
         return frame, Observation(
             frame.time_s, faces, backdrop, scheduled.is_sweep, scheduled.is_abrupt, probabilities

@@ -42,7 +42,7 @@ def _turned(turns):
 def _tilted(image, labels, rng):
     size, old = image.shape[1::-1], boxes_of(labels)
     affine = cv2.getRotationMatrix2D((size[0] / 2, size[1] / 2), rng.choice([-35, 35]), 1)
-    centres = boxes.centres(old) @ affine[:, :2].T + affine[:, 2]
+    centres = boxes.mapped(boxes.centres(old), affine)
     return cv2.warpAffine(image, affine, size), moved(
         labels, boxes.around(centres, boxes.extents(old)), size
     )

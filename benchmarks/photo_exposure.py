@@ -8,7 +8,6 @@ import numpy as np
 
 from benchmarks.hard_cases import CASES
 from benchmarks.tools import IN_BLACK, PASSERBY, arguments, deface_folder, header, row, run
-from passerby.agent.detect.pyramid import Pyramid
 from passerby.agent.pipeline import Pipeline
 from passerby.agent.settings import Settings
 from passerby.host.evaluate.faces import score_outputs
@@ -84,7 +83,7 @@ def animals(options):
     scenes = [s for split in ("tune", "test") for s in coco_scenes(options.data / "coco", split)]
     detector, total, covered, empty, marked = Pipeline(Settings()).detector, 0, 0, 0, 0
     for scene in scenes:
-        found = detector.sweep(Pyramid(scene.pyramid[0])).boxes_xyxy
+        found = detector.search_photo(scene.pyramid[0]).boxes_xyxy
         on_people = boxes.intersections(found, scene.people_xyxy).max(axis=1, initial=0)
         found = found[on_people < 0.5 * boxes.areas(found)]
         on_animals = boxes.intersections(scene.animals_xyxy, found) > 0.5 * boxes.areas(found)

@@ -42,11 +42,14 @@ def hide_part(image_bgr: Pixels, box_xyxy: Floats, rng: Generator) -> None:
     cv2.ellipse(image_bgr, shape, colour.tolist(), cv2.FILLED, cv2.LINE_AA)
 
 
-def cut_off(image_bgr: Pixels, box_xyxy: Floats, rng: Generator) -> None:
-    """Blacks out one side in place, as if the picture's edge ran through or near the box."""
-    axis, far_side = rng.integers(2), rng.random() < 0.5
+def cut_off(image_bgr: Pixels, box_xyxy: Floats, side: int, depth: float) -> None:
+    """Makes one side look, in place, as a crop does beyond the picture's edge.
+
+    `side` indexes the box, and the edge lies `depth` box extents inside it.
+    """
+    axis, is_far = side % 2, side > 1
     low, high = box_xyxy[axis], box_xyxy[axis + 2]
-    depth = rng.uniform(-0.3, 0.5) * (high - low)
-    edge = max(0, int(high - depth if far_side else low + depth))
     lines = image_bgr if axis else image_bgr.swapaxes(0, 1)
-    lines[slice(edge, None) if far_side else slice(edge)] = 0
+    edge = high - depth * (high - low) if is_far else low + depth * (high - low)
+    line = int(np.clip(edge, 0, len(lines) - 1))
+    lines[slice(line, None) if is_far else slice(line)] = lines[line]

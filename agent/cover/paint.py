@@ -145,7 +145,7 @@ def _fixed_point(points_xy: Floats) -> Pixels:
 
 
 def _scale(plane: Plane, planes: list[Plane]) -> Floats:
-    return np.array(plane.pixels.shape[1::-1]) / np.array(planes[0].pixels.shape[1::-1])
+    return np.asarray(np.divide(plane.pixels.shape[1::-1], planes[0].pixels.shape[1::-1]))
 
 
 def _clipped(boxes_xyxy: Floats, canvas: Pixels) -> Floats:

@@ -1,96 +1,124 @@
 """Finds faces: cheap proposals at a low threshold, then a verifier on each."""
 
 import math
+from dataclasses import dataclass, field, replace
 
+import cv2
 import numpy as np
 
 from passerby.agent import boxes
-from passerby.agent.arrays import Flags, Floats, Indices
+from passerby.agent.arrays import Indices, Pixels
+from passerby.agent.detect.evidence import SURE, face_logits, needed_logits, without_echoes
 from passerby.agent.detect.proposals import propose
 from passerby.agent.detect.pyramid import Pyramid
 from passerby.agent.detect.verifier import verify
 from passerby.agent.faces import Faces
 from passerby.agent.inference.runtime import Network
 
-_SWEEP_SCORE, _GLANCE_SCORE, _PROBE_SCORE = 0.09, 0.3, 0.5
-# Turned faces are first looked for in a level of at most this many pixels.
-_PROBE_PIXELS = 80_000
-_SURE = 0.9
-_MAX_OVERLAP, _MAX_SHARED = 0.35, 0.5
+_SWEEP_SCORE, _GLANCE_SCORE, _PROBE_SCORE = 0.1, 0.3, 0.5
+_SMALLEST_FACE_PX = 7
+# A small photo is enlarged, which helps with faces under 20 pixels.
+_MAX_ZOOM, _MAX_ZOOMED_PIXELS = 1.5, 1_500_000
+# Turned and tilted faces are first looked for in a level of at most this many pixels.
+_PROBE_PIXELS = 100_000
+_TILT_DEG = 45
+_BEYOND_DOUBT = 0.997
+_NEW_FACE_OVERLAP = 0.175
 
-# Log-odds of a face: the verifier's and the proposal's, and the company of like-sized faces.
-_VERIFIER_WEIGHT, _PROPOSAL_WEIGHT, _COMPANY_WEIGHT, _BIAS = 0.8, 0.6, 0.5, -0.6
-# The threshold applies at this size. A larger cover spoils more, so needs more, up to even odds.
-_THRESHOLD_SIZE_PX, _THRESHOLD_SLOPE = 16, 1.2
+
+@dataclass(frozen=True)
+class _Look:
+    """One search of a pyramid that shows the picture at `zoom` times its size."""
+
+    pyramid: Pyramid
+    zoom: float
+    min_score: float
+    levels: slice = field(default_factory=lambda: slice(None))
+    turn: int = 0
+    frames: int = 1
 
 
 class FaceDetector:
     def __init__(self, detector: Network, verifier: Network, threshold: float) -> None:
-        self._detector, self._verifier = detector, verifier
-        self._threshold_logit = math.log(threshold / (1 - threshold))
+        self._detector, self._verifier, self._threshold = detector, verifier, threshold
 
-    def sweep(self, pyramid: Pyramid) -> Faces:
-        """Faces from 12 pixels to the whole picture, at any quarter turn.
-
-        Another turn is searched in full only when a cheap look suggests that the picture lies so.
-        """
-        upright, turns = self._search(pyramid, _SWEEP_SCORE)
-        found = [upright]
-        votes = np.bincount(turns[upright.scores > _SURE], minlength=4)
-        for turn in (1, 2, 3):
-            turned, turns = self._search(
-                pyramid, _PROBE_SCORE, pyramid.level_within(_PROBE_PIXELS), turn
+    def search_photo(self, image_bgr: Pixels) -> Faces:
+        """A sweep and more, as a photo has no neighbouring frames to make up for a miss."""
+        zoom = min(_MAX_ZOOM, math.sqrt(_MAX_ZOOMED_PIXELS / image_bgr[..., 0].size))
+        if zoom < 1.1:
+            zoom = 1
+        else:
+            image_bgr = cv2.resize(image_bgr, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC)
+        pyramid = Pyramid(image_bgr).stretched()
+        found = self._search_all_turns(_Look(pyramid, zoom, _SWEEP_SCORE))
+        level = pyramid.level_within(_PROBE_PIXELS)
+        for tilt_deg in (-_TILT_DEG, _TILT_DEG):
+            tilted = self._search_tilted(pyramid[level], zoom / 2**level, tilt_deg)
+            # A face that is already found keeps its box and landmarks.
+            known = boxes.overlaps(tilted.boxes_xyxy, found.boxes_xyxy).max(axis=1, initial=0)
+            found = Faces.join(
+                [found, tilted[(known < _NEW_FACE_OVERLAP) & (tilted.scores > SURE)]]
             )
-            if votes[turn] + (turned.scores[turns == turn] > _SURE).sum() > votes[0] / 2:
-                turned, turns = self._search(pyramid, _SWEEP_SCORE, 0, turn)
-                found.append(turned)
-            else:
-                found.append(turned[(turns == turn) & (turned.scores > _SURE)])
-        return _without_echoes(Faces.join(found))
+        return without_echoes(found)
 
-    def glance(self, pyramid: Pyramid) -> Faces:
-        """The plainly visible upright faces."""
-        return _without_echoes(self._search(pyramid, _GLANCE_SCORE)[0])
+    def sweep(self, pyramid: Pyramid, frames: int = 1) -> Faces:
+        """Faces from 12 pixels to the whole picture, in a frame that stands for so many."""
+        return self._search_all_turns(_Look(pyramid.stretched(), 1, _SWEEP_SCORE, frames=frames))
 
-    def _search(
-        self, pyramid: Pyramid, min_score: float, first_level: int = 0, turn: int = 0
-    ) -> tuple[Faces, Indices]:
-        """The faces, and the quarter turns that set each upright."""
-        proposals = propose(self._detector, pyramid, min_score, first_level, turn)
-        verdicts = verify(self._verifier, pyramid, proposals.boxes_xyxy, turn)
-        sizes, scores = boxes.sizes(proposals.boxes_xyxy), proposals.scores.clip(max=0.99)
-        logits = _VERIFIER_WEIGHT * verdicts.logits + _PROPOSAL_WEIGHT * np.log(
-            scores / (1 - scores)
-        )
-        logits += _COMPANY_WEIGHT * _company(sizes, logits > 1) + _BIAS
-        growth = _THRESHOLD_SLOPE * np.log(sizes / _THRESHOLD_SIZE_PX).clip(0)
-        accepted = logits > np.minimum(self._threshold_logit + growth, 0)
+    def glance(self, half_size: Pyramid) -> Faces:
+        """The plainly visible upright faces, in the coordinates of the full-size picture."""
+        look = _Look(half_size.stretched(), 0.5, _GLANCE_SCORE, levels=slice(0, None, 2))
+        return without_echoes(self._search(look)[0])
+
+    def _search_all_turns(self, look: _Look) -> Faces:
+        """Another quarter turn is searched in full only on signs that the picture lies so."""
+        upright, turns = self._search(look)
+        found = [upright]
+        votes = np.bincount(turns[upright.scores > SURE], minlength=4)
+        plainly_upright = (upright.scores[turns == 0] > _BEYOND_DOUBT).sum()
+        level = look.pyramid.level_within(_PROBE_PIXELS * (1 if plainly_upright else 4))
+        for turn in (1, 2, 3):
+            if plainly_upright > 1 and not votes[turn]:
+                continue
+            probe = replace(look, min_score=_PROBE_SCORE, levels=slice(level, None), turn=turn)
+            turned, turns = self._search(probe)
+            turned = turned[(turns == turn) & (turned.scores > SURE)]
+            if votes[turn] + len(turned) > votes[0] / 3:
+                turned, _ = self._search(replace(look, turn=turn))
+            found.append(turned)
+        return without_echoes(Faces.join(found))
+
+    def _search_tilted(self, image_bgr: Pixels, zoom: float, tilt_deg: float) -> Faces:
+        height, width = image_bgr.shape[:2]
+        # The turned picture's far corners are given up.
+        size = np.maximum((width, height), min(max(height, width), 2 * min(height, width)))
+        affine = cv2.getRotationMatrix2D((width / 2, height / 2), tilt_deg, 1)
+        affine[:, 2] += (size - (width, height)) / 2
+        pyramid = Pyramid(cv2.warpAffine(image_bgr, affine, size.tolist()))
+        faces, _ = self._search(_Look(pyramid, zoom, _PROBE_SCORE))
+        back = cv2.invertAffineTransform(affine) / (1, 1, zoom)
+        centres = boxes.mapped(boxes.centres(faces.boxes_xyxy), back)
+        boxes_xyxy = boxes.around(centres, boxes.extents(faces.boxes_xyxy))
+        return Faces(boxes_xyxy, faces.scores, boxes.mapped(faces.landmarks_xy, back))
+
+    def _search(self, look: _Look) -> tuple[Faces, Indices]:
+        """The faces, at the picture's own size, and the quarter turns that set each upright."""
+        proposals = propose(self._detector, look.pyramid, look.min_score, look.levels, look.turn)
+        sizes = boxes.sizes(proposals.boxes_xyxy) / look.zoom
+        # A large face is rarely proposed with a low score, and is not worth verifying then.
+        worthy = proposals.scores > np.interp(sizes, (24, 64), (_SWEEP_SCORE, 2 * _SWEEP_SCORE))
+        worthy &= sizes >= _SMALLEST_FACE_PX
+        proposals, sizes = proposals[worthy], sizes[worthy]
+        verdicts = verify(self._verifier, look.pyramid, proposals.boxes_xyxy, look.turn)
+        logits = face_logits(verdicts.logits, proposals.scores, sizes)
+        accepted = logits > needed_logits(self._threshold, sizes, look.frames)
         refined = (proposals.boxes_xyxy + verdicts.boxes_xyxy) / 2
         # The detector's landmarks mean nothing on a face that was not upright for it.
+        was_upright = (verdicts.turns == look.turn)[:, None, None]
         guessed = Faces.frontal(refined, verdicts.turns).landmarks_xy
-        landmarks = np.where(
-            (verdicts.turns == turn)[:, None, None], proposals.landmarks_xy, guessed
+        faces = Faces(
+            refined,
+            1 / (1 + np.exp(-logits.clip(-30))),
+            np.where(was_upright, proposals.landmarks_xy, guessed),
         )
-        faces = Faces(refined, 1 / (1 + np.exp(-logits.clip(-30))), landmarks)
-        return faces[accepted], verdicts.turns[accepted]
-
-
-def _company(sizes: Floats, is_sure: Flags) -> Floats:
-    ordered = np.sort(sizes[is_sure])
-    alike = np.searchsorted(ordered, sizes * 1.6) - np.searchsorted(ordered, sizes / 1.6)
-    return np.log1p(np.minimum(alike - is_sure, 30), dtype=np.float32)
-
-
-def _without_echoes(faces: Faces) -> Faces:
-    """Drops second boxes on one face, and unsure boxes on a part of a sure face or around it."""
-    faces = faces.distinct(_MAX_OVERLAP)
-    sure, unsure = faces[faces.scores > _SURE], faces[faces.scores <= _SURE]
-    kept = [sure]
-    for start in range(0, len(unsure), 256):
-        part = unsure[start : start + 256]
-        shared = boxes.intersections(part.boxes_xyxy, sure.boxes_xyxy)
-        own, other = boxes.areas(part.boxes_xyxy)[:, None], boxes.areas(sure.boxes_xyxy)
-        # A far smaller face may be a picture on a shirt or a false find, and displaces nothing.
-        is_echo = (shared > _MAX_SHARED * np.minimum(own, other)) & (own < 8 * other)
-        kept.append(part[np.flatnonzero(~is_echo.any(axis=1))])
-    return Faces.join(kept)
+        return faces[accepted].transformed(np.eye(2, 3) / look.zoom), verdicts.turns[accepted]

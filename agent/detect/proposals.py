@@ -24,52 +24,50 @@ _TILE_SIDE = 576
 _TILE_OVERLAP = 32
 # Outside this range, in a level's own pixels, a neighbouring level sees the face better.
 _LEVEL_FACE_PX = (16, 128)
-_SMALLEST_FACE_PX = 7
 _MAX_OVERLAP = 0.4
+EVERY_LEVEL = slice(None)
 
 
 def propose(
-    network: Network, pyramid: Pyramid, min_score: float, first_level: int = 0, turn: int = 0
+    network: Network, pyramid: Pyramid, min_score: float, levels: slice = EVERY_LEVEL, turn: int = 0
 ) -> Faces:
-    """Searches `first_level` and above for faces that are upright after `turn` quarter turns."""
-    first_level = min(first_level, pyramid.top)
+    """Searches `levels`, and the top one, for faces upright after `turn` quarter turns."""
+    searched = [*range(pyramid.top)[levels], pyramid.top]
     found = []
-    for level in range(first_level, pyramid.top + 1):
+    for level in searched:
         image_bgr = QUARTER_TURNS[turn].apply(pyramid[level])
-        back = QUARTER_TURNS[turn].to_stored(*image_bgr.shape[1::-1])
-        faces = Faces.join(_search_tiles(network, image_bgr, min_score))
-        smallest = _LEVEL_FACE_PX[0] if level > first_level else _SMALLEST_FACE_PX
+        faces = _decode(np.concatenate(list(_likely_cells(network, image_bgr, min_score))))
+        smallest = _LEVEL_FACE_PX[0] if level > searched[0] else 0
         largest = _LEVEL_FACE_PX[1] if level < pyramid.top else np.inf
         sizes = boxes.sizes(faces.boxes_xyxy)
-        found.append(faces[(sizes >= smallest) & (sizes <= largest)].transformed(back * 2**level))
+        faces = faces[(faces.scores > min_score) & (sizes >= smallest) & (sizes <= largest)]
+        back = QUARTER_TURNS[turn].to_stored(*image_bgr.shape[1::-1])
+        found.append(faces.transformed(back * 2**level))
     return Faces.join(found).distinct(_MAX_OVERLAP)
 
 
-def decode(maps: list[Floats], min_score: float) -> Faces:
-    """Reads the network's maps for one image, each of shape (channel, row, column)."""
-    found = []
-    for stride, cells in zip(STRIDES, maps, strict=True):
-        # A score is the geometric mean of two sigmoids, so neither can be below its square.
-        lowest_logit = math.log(min_score**2 / (1 - min_score**2))
-        rows, columns = np.nonzero(cells[SCORE_CHANNELS].min(axis=0) > lowest_logit)
-        values = cells[:, rows, columns].T
-        scores = (1 + np.exp(-values[:, SCORE_CHANNELS])).prod(axis=1) ** -0.5
-        origins = np.stack([columns, rows], axis=1).astype(np.float32)
-        offsets, log_extents = np.hsplit(values[:, BOX_CHANNELS], 2)
-        boxes_xyxy = boxes.around(origins + offsets, np.exp(log_extents)) * stride
-        landmarks = (values[:, LANDMARK_CHANNELS].reshape(-1, 5, 2) + origins[:, None]) * stride
-        found.append(Faces(boxes_xyxy, scores, landmarks)[scores > min_score])
-    return Faces.join(found)
-
-
-def _search_tiles(network: Network, image_bgr: Pixels, min_score: float) -> Iterator[Faces]:
+def _likely_cells(network: Network, image_bgr: Pixels, min_score: float) -> Iterator[Floats]:
+    """Rows of a cell's channels, followed by its x and y in the image and its stride."""
+    # A score is the geometric mean of two sigmoids, so neither can be below its square.
+    lowest_logit = math.log(min_score**2 / (1 - min_score**2))
     height, width = image_bgr.shape[:2]
     for (top, bottom), (left, right) in itertools.product(_spans(height), _spans(width)):
         tile = image_bgr[top:bottom, left:right]
         below, beside = (-side % STRIDES[-1] for side in tile.shape[:2])
         tile = cv2.copyMakeBorder(tile, 0, below, 0, beside, cv2.BORDER_CONSTANT)
-        faces = decode([cells[0] for cells in network(tile[None])], min_score)
-        yield faces.distinct(_MAX_OVERLAP).shifted(np.array([[left, top]], np.float32))
+        for stride, (cells,) in zip(STRIDES, network(tile[None]), strict=True):
+            rows, columns = np.nonzero(np.minimum(*cells[SCORE_CHANNELS]) > lowest_logit)
+            place = [left + columns * stride, top + rows * stride, np.full(len(rows), stride)]
+            yield np.concatenate([cells[:, rows, columns], place], dtype=np.float32).T
+
+
+def _decode(cells: Floats) -> Faces:
+    origins, strides = cells[:, -3:-1], cells[:, -1:]
+    scores = (1 + np.exp(-cells[:, SCORE_CHANNELS])).prod(axis=1) ** -0.5
+    box = cells[:, BOX_CHANNELS]
+    boxes_xyxy = boxes.around(origins + box[:, :2] * strides, np.exp(box[:, 2:]) * strides)
+    landmarks = (cells[:, LANDMARK_CHANNELS] * strides).reshape(-1, 5, 2) + origins[:, None]
+    return Faces(boxes_xyxy, scores, landmarks)
 
 
 def _spans(length: int) -> list[tuple[int, int]]:

@@ -9,6 +9,7 @@ from passerby.agent.arrays import Floats, Pixels
 
 # The top level is so small that a face which fills the picture is an ordinary one there.
 _TOP_SIDE = 96
+_MIN_GAIN, _MAX_GAIN = 1.7, 6
 
 
 class Pyramid:
@@ -28,8 +29,25 @@ class Pyramid:
         """The first level that has at most so many pixels, or the top one."""
         return min(self.top, max(0, math.ceil(math.log(self.height * self.width / pixels, 4))))
 
-    def crops(self, centres_xy: Floats, sides: Floats, angle_rad: float, side_px: int) -> Pixels:
-        """Square crops, black beyond the picture, with their x axes at the given angle."""
+    def stretched(self) -> "Pyramid":
+        """This, or for a dark or hazy picture a copy with more contrast."""
+        darkest, brightest = cv2.minMaxLoc(self[self.top].ravel())[:2]
+        gain = min(_MAX_GAIN, 220 / (brightest - darkest + 1))
+        if gain < _MIN_GAIN:
+            return self
+        return Pyramid(
+            cv2.LUT(self[0], ((np.arange(256) - darkest) * gain + 8).clip(0, 255).astype(np.uint8))
+        )
+
+    def crops(
+        self,
+        centres_xy: Floats,
+        sides: Floats,
+        angle_rad: float,
+        side_px: int,
+        border: int = cv2.BORDER_REPLICATE,
+    ) -> Pixels:
+        """Square crops with their x axes at the given angle."""
         steps = sides / side_px
         levels = np.clip(np.log2(steps) + 0.3, 0, self.top).astype(int)
         scales = 0.5**levels
@@ -41,7 +59,7 @@ class Pyramid:
         crops = np.empty((len(sides), side_px, side_px, 3), np.uint8)
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         for crop, level, affine in zip(crops, levels, affines, strict=True):
-            cv2.warpAffine(self[level], affine, (side_px, side_px), crop, flags)
+            cv2.warpAffine(self[level], affine, (side_px, side_px), crop, flags, border)
         return crops
 
 

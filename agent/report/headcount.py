@@ -1,6 +1,7 @@
 """Counts the people in a photo or in a run of frames, each once."""
 
-from passerby.agent.roles.decisions import CERTAIN_FACE, Decisions
+from passerby.agent.faces import CERTAIN_FACE
+from passerby.agent.roles.decisions import Decisions
 
 
 class Headcount:

@@ -8,8 +8,7 @@ import numpy as np
 
 from passerby.agent import boxes
 from passerby.agent.arrays import Flags, Floats
-from passerby.agent.faces import Faces
-from passerby.agent.roles.decisions import CERTAIN_FACE
+from passerby.agent.faces import CERTAIN_FACE, Faces
 from passerby.agent.roles.pose import head_pose
 
 _LARGE_GROUP = 7

@@ -8,9 +8,6 @@ import numpy as np
 from passerby.agent.arrays import Flags
 from passerby.agent.faces import Faces
 
-CERTAIN_FACE = 0.5
-"""Below this probability a detection is doubtful: it is covered, but not counted as a person."""
-
 
 @dataclass(frozen=True)
 class Decisions:

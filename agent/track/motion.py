@@ -10,6 +10,7 @@ from passerby.agent.faces import Faces
 
 _MAX_GREY_PIXELS = 640 * 360
 _PROBES = np.array([[0, 0], [-0.3, -0.2], [0.3, -0.2], [-0.2, 0.4], [0.2, 0.4]], np.float32)
+_MAX_FLOW_ERROR, _SEARCH_PX, _GOOD_MATCH = 8, 20, 0.85
 _PATCH_PX, _MIN_CORRELATION = 20, 0.65
 
 
@@ -28,12 +29,29 @@ class Backdrop:
         extents = boxes.extents(faces.boxes_xyxy)[:, None]
         probes = (boxes.centres(faces.boxes_xyxy)[:, None] + _PROBES * extents) * self._scale
         starts = probes.astype(np.float32).reshape(-1, 2)
-        ends, found, _ = cv2.calcOpticalFlowPyrLK(
+        ends, found, errors = cv2.calcOpticalFlowPyrLK(
             self._grey, to._grey, starts, starts.copy(), winSize=(11, 11), maxLevel=4
         )
-        steps = np.where(found, ends - starts, np.nan).reshape(probes.shape)
-        steps[np.isnan(steps).all(axis=(1, 2))] = 0
-        return faces.shifted(np.nanmedian(steps, axis=1) / self._scale)
+        steps = np.median(np.where(found, ends - starts, 0).reshape(probes.shape), axis=1)
+        errors = np.median(np.where(found, errors, np.inf).reshape(len(faces), -1), axis=1)
+        # Flow begins on coarse levels, where a small face is lost in whatever moves behind it.
+        for face in np.flatnonzero(errors > _MAX_FLOW_ERROR):
+            better = self._best_match(faces.boxes_xyxy[face] * self._scale, to)
+            steps[face] = steps[face] if better is None else better
+        return faces.shifted(steps / self._scale)
+
+    def _best_match(self, box_xyxy: Floats, to: "Backdrop") -> Floats | None:
+        """The step to the most similar patch nearby, for a small face that has a good one."""
+        left, top, right, bottom = (
+            (box_xyxy + np.array([-2, -2, 2, 2])).round().clip(0).astype(int).tolist()
+        )
+        patch = self._grey[top:bottom, left:right]
+        if min(patch.shape) < 5 or max(patch.shape) > 2 * _SEARCH_PX:
+            return None
+        x, y = max(0, left - _SEARCH_PX), max(0, top - _SEARCH_PX)
+        nearby = to._grey[y : bottom + _SEARCH_PX, x : right + _SEARCH_PX]
+        _, best, _, where = cv2.minMaxLoc(cv2.matchTemplate(nearby, patch, cv2.TM_CCOEFF_NORMED))
+        return np.add(where, (x - left, y - top)) if best > _GOOD_MATCH else None
 
     def still_shows(self, faces: Faces, to: "Backdrop", carried: Faces) -> Flags:
         """Whether each head and its surroundings look alike in the two frames."""

@@ -1,7 +1,7 @@
 """Chooses the frames that are searched at full size."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -24,6 +24,7 @@ class Scheduled:
     frame: Frame
     is_sweep: bool
     is_abrupt: bool
+    frames_since_sweep: int
 
 
 def schedule(frames: Iterable[Frame], interval_s: float) -> Iterator[Scheduled]:
@@ -35,15 +36,15 @@ def schedule(frames: Iterable[Frame], interval_s: float) -> Iterator[Scheduled]:
         now = _thumbnail(frame)
         is_abrupt = held is None or np.abs(now - before).mean() > _ABRUPT_CHANGE * (now.std() + 1)
         if held is not None:
-            yield Scheduled(held.frame, held.is_sweep or is_abrupt, held.is_abrupt)
+            yield replace(held, is_sweep=held.is_sweep or bool(is_abrupt))
         gap += 1
         is_due = frame.time_s - swept_s >= interval_s - 1e-3 or gap >= MAX_SWEEP_GAP
         is_sweep = is_abrupt or is_due or frame.luma().size <= _ALWAYS_SWEPT_PIXELS
+        held, before = Scheduled(frame, bool(is_sweep), bool(is_abrupt), gap), now
         if is_sweep:
             swept_s, gap = frame.time_s, 0
-        held, before = Scheduled(frame, bool(is_sweep), bool(is_abrupt)), now
     if held is not None:
-        yield Scheduled(held.frame, True, held.is_abrupt)
+        yield replace(held, is_sweep=True)
 
 
 def _thumbnail(frame: Frame) -> Floats:

@@ -7,14 +7,13 @@ import numpy as np
 
 from passerby.agent import boxes
 from passerby.agent.arrays import Floats
-from passerby.agent.faces import Faces
-from passerby.agent.roles.decisions import CERTAIN_FACE
+from passerby.agent.faces import CERTAIN_FACE, Faces
 from passerby.agent.roles.pose import head_pose
 from passerby.agent.roles.standing import RoleRule, Sighting, Standing
 from passerby.agent.track.motion import Backdrop
 
 # How long a cover outlives its last detection. It always lasts until a sweep has missed it.
-_HOLD_CERTAIN_S, _HOLD_DOUBTFUL_S = 0.8, 0.1
+_HOLD_CERTAIN_S, _HOLD_DOUBTFUL_S = 0.8, 0.3
 _SUBJECT_UNSEEN_S = 0.35
 _SAME_FACE_OVERLAP, _CROSSING_OVERLAP = 0.25, 0.15
 

@@ -8,6 +8,7 @@ forget what YuNet learned from thirteen thousand.
 import copy
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 import torch
 from numpy.random import Generator
@@ -86,7 +87,7 @@ def _example(scenes: list[Scene], rng: Generator) -> Example:
         centre = boxes.centres(face)[0] + rng.uniform(-0.45, 0.45, 2) * CROP_PX / zoom
     angle = rng.uniform(-0.9, 0.9) if rng.random() < 0.15 else 0.0
     side = np.array([CROP_PX / zoom])
-    clean = scene.pyramid.crops(centre[None], side, angle, CROP_PX)[0]
+    clean = scene.pyramid.crops(centre[None], side, angle, CROP_PX, cv2.BORDER_CONSTANT)[0]
     centres = boxes.rotated(boxes.centres(scene.boxes_xyxy) - centre, -angle) * zoom + CROP_PX / 2
     if rng.random() < 0.5:
         clean, centres = clean[:, ::-1].copy(), (CROP_PX, 0) + centres * (-1, 1)

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from passerby.agent import boxes
 from passerby.agent.arrays import Flags, Pixels
-from passerby.agent.detect.pyramid import Pyramid
 from passerby.agent.faces import Faces
 from passerby.agent.pipeline import Pipeline
 from passerby.agent.roles.features import measure
@@ -33,7 +32,7 @@ def read_labelled_pixels(table: Path, images: Path) -> Iterator[LabelledPixels]:
     detector = Pipeline(Settings(cover="all")).detector
     for name, rows in read_by_photo(table, RoleBoxRow).items():
         image_bgr, faces = read_photo(images / name).bgr(), Faces.frontal(boxes_of(rows))
-        found = detector.sweep(Pyramid(image_bgr))
+        found = detector.search_photo(image_bgr)
         for labelled, detected in boxes.match(faces.boxes_xyxy, found.boxes_xyxy, 0.3).items():
             faces.landmarks_xy[labelled] = found.landmarks_xy[detected]
         yield LabelledPixels(name, image_bgr, faces, are_bystanders(rows))

@@ -49,8 +49,7 @@ class Examples:
         # Clear faces stand three times in the pool, and hidden or invalid ones once.
         faces = [np.concatenate([s.boxes_xyxy, s.clear_xyxy, s.clear_xyxy]) for s in scenes]
         faces = [found[boxes.sizes(found) >= 10] for found in faces]
-        # A crowd's faces are much alike, so each counts for less.
-        self._faces = Pool.of(faces, [np.full(len(f), (len(f) + 30) ** -0.4) for f in faces])
+        self._faces = Pool.of(faces, [_weights(found) for found in faces])
         mined = [
             _false_proposals(s, detector) for s in tqdm(scenes, "mining", disable=None, leave=False)
         ]
@@ -76,7 +75,7 @@ class Examples:
             scene, box = (self._faces if is_face else self._mistakes).draw(rng)
         size = boxes.sizes(box) * np.exp(rng.normal(0, 0.17))
         shift = rng.normal(0, 0.13 if is_face else 0.06, 2)
-        tilt = rng.uniform(-0.75, 0.75) if rng.random() < 0.15 else rng.normal(0, 0.08)
+        tilt = rng.uniform(-0.75, 0.75) if rng.random() < 0.25 else rng.normal(0, 0.08)
         centre = boxes.centres(box) - boxes.rotated(shift, tilt) * size
         pyramid = self._scenes[scene].pyramid
         crop = pyramid.crops(centre, size * CROP_FACE_SIZES, tilt, CROP_PX)[0]
@@ -90,10 +89,16 @@ class Examples:
         return crop, [is_face, *shift, *np.log(extent), turns]
 
 
+def _weights(faces_xyxy: Floats) -> Floats:
+    # A crowd's faces are much alike, so each counts for less. Large faces are scarce, and
+    # without more weight a sharp crop would itself suggest a mistake.
+    return np.asarray((len(faces_xyxy) + 30) ** -0.4 * boxes.sizes(faces_xyxy).clip(max=100) ** 0.3)
+
+
 def _damage(crop: Pixels, box_in_sizes: Floats, size_px: float, rng: Generator) -> Pixels:
     """Faces and non-faces are damaged alike, so that damage itself says nothing."""
     box = box_in_sizes * _FACE_PX + CROP_PX / 2
-    if size_px > 18 and rng.random() < 0.08:
+    if size_px > 14 and rng.random() < 0.16:
         augment.hide_part(crop, box, rng)
     # Damage happens at the resolution that the camera saw, which is made lower at times.
     if rng.random() < 0.25:
@@ -102,8 +107,12 @@ def _damage(crop: Pixels, box_in_sizes: Floats, size_px: float, rng: Generator) 
     if rng.random() < 0.7:
         small = augment.degrade(cv2.resize(crop, (side, side), interpolation=cv2.INTER_AREA), rng)
         crop = cv2.resize(small, (CROP_PX, CROP_PX))
-    for _ in range(rng.choice((0, 1, 2, 4), p=(0.9, 0.075, 0.015, 0.01))):
-        augment.cut_off(crop, box, rng)
+    chance = rng.random()
+    if chance < 0.15:
+        augment.cut_off(crop, box, int(rng.integers(4)), rng.uniform(-0.3, 0.45))
+    elif chance < 0.21:
+        for edge in range(4):
+            augment.cut_off(crop, box, edge, rng.uniform(-0.35, 0.08))
     return crop
 
 
@@ -116,8 +125,7 @@ def _false_proposals(scene: Scene, detector: Network) -> tuple[Floats, Floats]:
         found = Faces.join([found, more.transformed(np.eye(2, 3) / zoom)])
     false = boxes.overlaps(found.boxes_xyxy, scene.boxes_xyxy).max(axis=1, initial=0) < 0.15
     found = found[false & _clear_of_people(scene, found.boxes_xyxy)]
-    # Large mistakes are rare but cover much of a picture.
-    return found.boxes_xyxy, found.scores * boxes.sizes(found.boxes_xyxy) ** 0.2
+    return found.boxes_xyxy, found.scores
 
 
 def _clear_of_people(scene: Scene, boxes_xyxy: Floats) -> Floats:

@@ -29,7 +29,7 @@ class Verifier(nn.Module):
         [m for m in self.objects.modules() if isinstance(m, nn.BatchNorm2d)][-1].reset_parameters()
         self.faces = Features()
         self.from_objects, self.from_faces = _narrowing(96), _narrowing(64)
-        self.head = nn.Sequential(nn.Dropout(0.1), nn.Conv2d(2 * _NARROW, 96, 4), nn.ReLU())
+        self.head = nn.Sequential(nn.Dropout(0.2), nn.Conv2d(2 * _NARROW, 96, 4), nn.ReLU())
         self.answer = nn.Linear(96, TURN_CHANNELS.stop)
 
     def forward(self, crops_bgr: Tensor) -> Tensor:

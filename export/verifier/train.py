@@ -13,7 +13,7 @@ from passerby.export.scenes import Scene
 from passerby.export.verifier.examples import Examples
 from passerby.export.verifier.network import Verifier
 
-_BATCH, _STEPS = 128, 9000
+_BATCH, _STEPS = 128, 2500
 
 
 def train_verifier(scenes: list[Scene], training: Training) -> Verifier:
@@ -43,8 +43,8 @@ def train_verifier(scenes: list[Scene], training: Training) -> Verifier:
 
     new = (verifier.from_objects, verifier.from_faces, verifier.head, verifier.answer)
     groups = [
-        {"params": verifier.objects.parameters(), "lr": 1.5e-3, "weight_decay": 0.02},
-        {"params": nn.ModuleList(new).parameters(), "lr": 2e-3, "weight_decay": 0.05},
+        {"params": verifier.objects.parameters(), "lr": 3e-4, "weight_decay": 0.02},
+        {"params": nn.ModuleList(new).parameters(), "lr": 2e-3, "weight_decay": 0.1},
     ]
     training.fit("verifier", verifier, loss, _STEPS, groups)
     return verifier

@@ -11,7 +11,7 @@ from tests.support.media import core
 
 
 def hidden(pipeline, image):
-    faces = pipeline.detector.sweep(Pyramid(np.ascontiguousarray(image)))
+    faces = pipeline.detector.search_photo(np.ascontiguousarray(image))
     return hidden_pixels(image.shape, faces, Faces.join([]))
 
 

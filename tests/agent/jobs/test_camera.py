@@ -23,10 +23,10 @@ def before_sweep(monkeypatch):
     """A list of functions, each called before every sweep."""
     hooks, sweep = [], FaceDetector.sweep
 
-    def hooked(detector, pyramid):
+    def hooked(*arguments):
         for hook in hooks.copy():
             hook()
-        return sweep(detector, pyramid)
+        return sweep(*arguments)
 
     monkeypatch.setattr(FaceDetector, "sweep", hooked)
     return hooks

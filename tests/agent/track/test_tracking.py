@@ -34,7 +34,7 @@ def test_cover_holds_before_the_first_detection_and_through_missed_ones(in_black
     monkeypatch.setattr(
         in_black.detector,
         "sweep",
-        lambda pyramid: sweep(pyramid) if next(shown) in (5, 6, 22) else Faces.join([]),
+        lambda *look: sweep(*look) if next(shown) in (5, 6, 22) else Faces.join([]),
     )
     images = redacted_images(in_black, scene.frames(1.2))
     assert [

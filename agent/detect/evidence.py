@@ -1,0 +1,63 @@
+"""Weighs what both networks say about a proposal, against what a wrong cover would spoil."""
+
+import math
+
+import numpy as np
+
+from passerby.agent import boxes
+from passerby.agent.arrays import Flags, Floats
+from passerby.agent.faces import Faces
+
+SURE = 0.9
+_TRUSTED_PROPOSAL = 0.8
+_REFERENCE_SIZE_PX = 16
+_MAX_OVERLAP, _MAX_SHARED = 0.35, 0.5
+_FACES_AT_ONCE = 256
+
+
+def face_logits(verified: Floats, proposal_scores: Floats, sizes_px: Floats) -> Floats:
+    """Log-odds of a face. The weights are a logistic regression on WIDER FACE's tuning split."""
+    scores = proposal_scores.clip(max=0.99)
+    proposed = np.log(scores / (1 - scores))
+    logits: Floats = 0.73 * verified + 0.58 * proposed + 1.13 * (proposed - 0.5).clip(0) - 2.52
+    logits += 0.19 * _largeness(sizes_px).clip(max=2) + 1.04 * _company(
+        sizes_px, verified + proposed > 1
+    )
+    # The detector has seen forty times as many photos as the verifier, which cannot overrule it.
+    return np.asarray(np.where(scores > _TRUSTED_PROPOSAL, np.maximum(logits, 0.1), logits))
+
+
+def needed_logits(threshold: float, sizes_px: Floats, frames: int) -> Floats:
+    """`threshold` is the probability that the smallest faces need.
+
+    A larger cover spoils more and so needs more, up to even odds. A frame that stands for
+    several needs less, as searching each of them would have given a face several chances.
+    """
+    smallest = math.log(threshold / (1 - threshold)) - 0.7 * math.log(frames)
+    return np.asarray(np.minimum(smallest + 1.2 * _largeness(sizes_px), 0))
+
+
+def without_echoes(faces: Faces) -> Faces:
+    """Drops second boxes on one face, and unsure boxes on a part of a sure face or around it."""
+    faces = faces.distinct(_MAX_OVERLAP)
+    sure, unsure = faces[faces.scores > SURE], faces[faces.scores <= SURE]
+    kept = [sure]
+    for start in range(0, len(unsure), _FACES_AT_ONCE):
+        part = unsure[start : start + _FACES_AT_ONCE]
+        shared = boxes.intersections(part.boxes_xyxy, sure.boxes_xyxy)
+        own, other = boxes.areas(part.boxes_xyxy)[:, None], boxes.areas(sure.boxes_xyxy)
+        # A far smaller face may be a picture on a shirt or a false find, and displaces nothing.
+        is_echo = (shared > _MAX_SHARED * np.minimum(own, other)) & (own < 8 * other)
+        kept.append(part[np.flatnonzero(~is_echo.any(axis=1))])
+    return Faces.join(kept)
+
+
+def _largeness(sizes_px: Floats) -> Floats:
+    return np.asarray(np.log(sizes_px / _REFERENCE_SIZE_PX).clip(0))
+
+
+def _company(sizes_px: Floats, is_sure: Flags) -> Floats:
+    """Grows with the number of other sure faces of about the same size."""
+    ordered = np.sort(sizes_px[is_sure])
+    alike = np.searchsorted(ordered, sizes_px * 1.6) - np.searchsorted(ordered, sizes_px / 1.6)
+    return np.asarray(np.log1p(np.minimum(alike - is_sure, 30), dtype=np.float32))
