@@ -1,6 +1,7 @@
 """Reads label tables as people and spreadsheets save them."""
 
 import csv
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,6 +12,8 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from passerby.agent.errors import InputError
 
 _SEPARATORS = ",;\t|"
+# Three digits after the comma could be thousands, unless a zero stands before it.
+_DECIMAL_COMMA = re.compile(r"-?(0,\d+|\d+,(?!\d{3}$)\d+)([eE][-+]?\d+)?")
 MAX_TABLE_BYTES = 2**28
 
 
@@ -50,6 +53,11 @@ def _read_rows(path: Path, row_type: type[Row]) -> Iterator[Row]:
             cells = [cell.strip() for cell in cells]
             if any(cells[len(names) :]):
                 raise csv.Error("more cells than the header has columns")
+            if separator != ",":
+                cells = [
+                    cell.replace(",", ".") if _DECIMAL_COMMA.fullmatch(cell) else cell
+                    for cell in cells
+                ]
             if any(cells):
                 yield row_type.model_validate(dict(zip(names, cells, strict=False)))
     except (csv.Error, ValidationError) as error:
