@@ -1,6 +1,7 @@
 """Network addresses whose passwords stay out of every message."""
 
 import os
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import quote, unquote, urlsplit
@@ -8,6 +9,8 @@ from urllib.parse import quote, unquote, urlsplit
 from pydantic import SecretStr
 
 from passerby.agent.errors import UsageError
+
+_PASSWORD_IN_PATH = re.compile(r"[/?].*(pass(word|wd)?|pwd)=", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,8 @@ class Address:
         """The login ends at the last `@`, so a password may hold `@`, `#` and `/` unescaped."""
         scheme, _, rest = url.get_secret_value().strip().partition("://")
         login, _, location = rest.rpartition("@")
+        if _PASSWORD_IN_PATH.search(login):
+            raise UsageError(f"{setting}: write an @ that stands after the host as %40")
         user, _, password = map(unquote, login.partition(":"))
         try:
             parts = urlsplit(f"//{location}")

@@ -42,6 +42,8 @@ class Redactor:
 
     def redact(self, image_bgr: Pixels) -> ImageResult:
         """Takes an image as OpenCV reads it, and leaves it unchanged."""
+        if not isinstance(image_bgr, np.ndarray):
+            raise InputError(f"expected an array, not {type(image_bgr).__name__}")
         if image_bgr.dtype != np.uint8 or image_bgr.shape[2:] != (3,) or not image_bgr.size:
             found = f"{image_bgr.dtype} of shape {image_bgr.shape}"
             raise InputError(f"expected uint8 of shape (height, width, 3), not {found}")

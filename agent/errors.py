@@ -2,7 +2,7 @@
 
 import re
 
-_SECRETS = re.compile(r"(?<=:)(?!//).*(?=@)|\b(?:pass(?:word|wd)?|pwd)=\S*", re.IGNORECASE)
+_SECRETS = re.compile(r"(?<=:)(?!//).*(?=@)|(?:pass(?:word|wd)?|pwd)=\S*", re.IGNORECASE)
 
 
 class PasserbyError(Exception):

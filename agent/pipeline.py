@@ -73,7 +73,7 @@ class Pipeline:
             )
             for frame, tracked in track_with_delay(observed, rule):
                 decisions = self._apply_policy(tracked, size)
-                to_stored = frame.orientation.to_stored(*size)
+                to_stored = frame.to_stored
                 stored = replace(decisions, faces=decisions.faces.transformed(to_stored))
                 zones_xy = zones.in_pixels(self.settings.covered_zones, size)
                 zones_xy = [boxes.mapped(zone, to_stored) for zone in zones_xy]

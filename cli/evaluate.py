@@ -71,12 +71,21 @@ def faces(folder: Path, split: "Split", outputs: Path | None, as_json: bool, **f
     metavar="DIR",
     help="TABLE has boxes in these photos; run the whole pipeline on them.",
 )
+@click.option(
+    "--min-size", default=0, metavar="PIXELS", help="With --images: count only faces this large."
+)
 @click.option("--boxes-only", is_flag=True, help="TABLE has boxes, and the photos are not at hand.")
 @_split
 @options.model_options
 @options.as_json
 def roles(
-    table: Path, images: Path | None, boxes_only: bool, split: "Split", as_json: bool, **flags: Any
+    table: Path,
+    images: Path | None,
+    min_size: int,
+    boxes_only: bool,
+    split: "Split",
+    as_json: bool,
+    **flags: Any,
 ) -> None:
     """Subjects against bystanders. TABLE is a feature table in Niu et al.'s columns."""
     from passerby.agent.settings import load_settings
@@ -87,7 +96,7 @@ def roles(
     if (images and boxes_only) or (split != "all" and not images):
         raise click.UsageError("--split needs --images, and --boxes-only excludes it")
     if images:
-        scores, calibration_error = evaluate_pixels(table, images, settings, split), None
+        scores, calibration_error = evaluate_pixels(table, images, settings, split, min_size), None
     else:
         photos = read_box_table(table) if boxes_only else read_feature_table(table)
         scores, calibration_error = evaluate_table(photos, settings)

@@ -52,7 +52,7 @@ def _summarise(result: "BatchResult", folder: Path) -> None:
         f"kept {counted(sum(file.subjects for file in files), 'subject')}"
     )
     if result.ignored:
-        say(f"Left out {counted(len(result.ignored), 'file')} of other kinds")
+        say(f"Left out {counted(len(result.ignored), 'file')}: not pictures, or earlier results")
     for file in files:
         if file.has_no_face:
             say(f"No face found: {file.path}")

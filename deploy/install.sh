@@ -5,7 +5,7 @@
 #   sudo deploy/install.sh            enables passerby.service
 #   sudo deploy/install.sh door yard  enables passerby@door and passerby@yard
 #
-# With DESTDIR set, it only lays the files out under that folder, for building an image.
+# With DESTDIR set, it makes a trial installation under that folder and changes nothing else.
 set -euo pipefail
 
 source_dir=$(cd "$(dirname "$0")/.." && pwd)

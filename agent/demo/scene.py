@@ -109,7 +109,7 @@ def _street(width: int, height: int) -> Pixels:
     left = -30
     while left < 1280:
         right, top = left + int(rng.integers(130, 220)), int(rng.integers(50, 220))
-        wall = np.array([165, 180, 200]) + rng.integers(-22, 22, 3)
+        wall = np.array([186, 184, 178]) + rng.integers(-30, 30) + rng.integers(-7, 7, 3)
         cv2.rectangle(image, (left, top), (right - 6, 720), wall.tolist(), cv2.FILLED)
         for y in range(top + 22, int(720 * _HORIZON) + 60, 52):
             for x in range(left + 16, right - 36, 40):

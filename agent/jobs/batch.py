@@ -16,6 +16,7 @@ from passerby.agent.roles.decisions import Decisions
 from passerby.agent.settings import Settings
 from passerby.agent.threads import ordered_map
 
+AnyPath = str | os.PathLike[str]
 Progress = Callable[[float, int], None]
 """Called with the number of files done, fractional within a video, and the number in all."""
 
@@ -58,12 +59,13 @@ class BatchResult:
 
 
 def redact_files(
-    inputs: Iterable[str | os.PathLike[str]],
-    output: str | os.PathLike[str],
+    inputs: AnyPath | Iterable[AnyPath],
+    output: AnyPath,
     settings: Settings | None = None,
     progress: Progress = lambda done, total: None,
 ) -> BatchResult:
     """A file that fails is reported in the result, and the rest are still done."""
+    inputs = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
     planned = plan(map(Path, inputs), Path(output))
     videos = [task for task in planned.tasks if task.is_video]
     photos = [task for task in planned.tasks if not task.is_video]

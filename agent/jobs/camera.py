@@ -11,9 +11,15 @@ from functools import partial
 from itertools import takewhile
 from pathlib import Path
 
-from passerby.agent.address import Address
 from passerby.agent.cover.redacted import Redacted
-from passerby.agent.errors import DiskFullError, HangError, OutputError, PasserbyError, describe
+from passerby.agent.errors import (
+    DiskFullError,
+    HangError,
+    ModelError,
+    OutputError,
+    PasserbyError,
+    describe,
+)
 from passerby.agent.jobs.one_file import redact_file
 from passerby.agent.jobs.watch import settled_files
 from passerby.agent.pipeline import Pipeline
@@ -28,7 +34,7 @@ from passerby.agent.source.cameras import Camera, find_source
 from passerby.agent.source.capture import Capture
 from passerby.agent.source.frame import Frame
 from passerby.agent.write.recorder import Recorder
-from passerby.agent.write.restream import Restream
+from passerby.agent.write.restream import Restream, stream_address
 
 log = logging.getLogger(__name__)
 
@@ -125,13 +131,7 @@ class _Agent:
         settings, alert = self._pipeline.settings, self._reporter.alert
         with ExitStack() as stack:
             restream = None
-            if settings.stream_to is not None:
-                address = Address.parse(
-                    "stream_to",
-                    settings.stream_to,
-                    ("rtsp", "rtsps"),
-                    settings.stream_password_file,
-                )
+            if address := stream_address(settings):
                 restream = stack.enter_context(
                     closing(Restream(address, partial(alert, "stream_failed")))
                 )
@@ -194,12 +194,16 @@ class _Agent:
             arrived_s = time.monotonic()
 
             def count(decisions: Decisions, _: float, arrived_s: float = arrived_s) -> None:
-                self._keep_going()
                 self._meter.count_frame(decisions, arrived_s)
+                if not self._keep_going():
+                    raise PasserbyError("stopped within a file, which the next start will do")
 
             try:
                 redact_file(self._pipeline, task, count)
                 self._on_write_trouble(None, fatal=False)
+                self._reporter.alert("inference_failed", None)
+            except ModelError as error:
+                self._reporter.alert("inference_failed", str(error))
             except PasserbyError as error:
                 log.warning("%s", error)
                 if isinstance(error, OutputError):

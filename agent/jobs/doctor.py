@@ -10,6 +10,7 @@ from pathlib import Path
 
 from passerby.agent.demo.scene import Scene
 from passerby.agent.errors import InputError, OutputError, PasserbyError
+from passerby.agent.jobs.plan import plan
 from passerby.agent.orientation import UPRIGHT
 from passerby.agent.pipeline import Pipeline
 from passerby.agent.report.broker import Broker
@@ -19,6 +20,7 @@ from passerby.agent.source.cameras import find_source
 from passerby.agent.source.frame import Frame, turned_copy
 from passerby.agent.write.atomic import writing
 from passerby.agent.write.encoder import LiveEncoder, choose_encoder
+from passerby.agent.write.restream import stream_address
 
 _BROKER_WAIT_S, _TRIAL_S = 6, 3
 _MIN_FREE_BYTES = 200e6
@@ -39,7 +41,9 @@ def examine(settings: Settings) -> Iterator[Finding]:
         nonlocal size_wh
         source = find_source(settings)
         if isinstance(source, Path):
-            return f"watching the folder {source}"
+            return (
+                f"watching {source}, which holds {len(plan([source], settings.output).tasks)} files"
+            )
         with closing(source.connect()) as frames:
             size_wh = next(frames).upright_size
         return "{} gives {}x{}".format(source.label, *size_wh)
@@ -52,6 +56,7 @@ def examine(settings: Settings) -> Iterator[Finding]:
         "camera": camera,
         "disk": lambda: _disk(settings),
         "broker": lambda: _broker(settings),
+        "stream": lambda: f"would publish to {stream_address(settings) or 'no server'}",
         "speed": lambda: _speed(settings, size_wh),
     }
     for name, check in checks.items():
@@ -98,7 +103,7 @@ def _speed(settings: Settings, size_wh: tuple[int, int]) -> str:
     fps = settings.capture_fps
     drawn = [frame.picture for frame in Scene(size_wh=size_wh, fps=fps).frames(4 / fps)]
     name = choose_encoder(settings.encoder, drawn[0])
-    encoder = LiveEncoder(name, drawn[0], fps, settings.video_crf, settings.segment_s)
+    encoder = LiveEncoder(name, Frame(drawn[0]), fps, settings.video_crf, settings.segment_s)
     pipeline = Pipeline(settings)
     started_s = time.monotonic()
 

@@ -28,8 +28,8 @@ def redact_file(pipeline: Pipeline, task: Task, on_picture: OnPicture) -> None:
             _redact_video(pipeline, task, on_picture)
         else:
             redacted = pipeline.redact_photo(read_photo(task.source))
-            write_photo(redacted, task.target)
             on_picture(redacted.decisions, 1)
+            write_photo(redacted, task.target)
         os.utime(task.target, ns=(original.st_atime_ns, original.st_mtime_ns))
     except PasserbyError:
         raise

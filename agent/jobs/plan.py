@@ -7,6 +7,7 @@ from pathlib import Path
 
 from passerby.agent.errors import UsageError
 from passerby.agent.source.photo import PHOTO_SUFFIXES
+from passerby.agent.write.atomic import is_own_output
 from passerby.agent.write.video import VIDEO_FORMATS
 
 # In a folder these are reported as unexamined; any other file is not a picture and is ignored.
@@ -14,7 +15,8 @@ _UNSUPPORTED_SUFFIXES = {
     ".3gp", ".apng", ".arw", ".asf", ".avi", ".avif", ".bmp", ".cr2", ".cr3", ".dng", ".flv",
     ".gif", ".h264", ".heic", ".heif", ".hif", ".jp2", ".jxl", ".m2ts", ".mpeg", ".mpg", ".mts",
     ".mxf", ".nef", ".nrw", ".ogv", ".orf", ".pef", ".pgm", ".ppm", ".psd", ".raf", ".rw2", ".srw",
-    ".tif", ".tiff", ".ts", ".webm", ".webp", ".wmv",
+    ".tif", ".tiff", ".ts", ".webm", ".webp", ".wmv", ".3fr", ".3g2", ".crw", ".dv", ".exr", ".iiq",
+    ".insp", ".insv", ".lrv", ".mjpeg", ".qt", ".raw", ".rwl", ".tga", ".vob", ".x3f", ".y4m",
 }  # fmt: skip
 _PICTURE_SUFFIXES = PHOTO_SUFFIXES | VIDEO_FORMATS.keys() | _UNSUPPORTED_SUFFIXES
 
@@ -36,23 +38,33 @@ class Plan:
 
 
 def plan(inputs: Iterable[Path], output: Path) -> Plan:
-    if output.exists() and not output.is_dir():
+    if os.path.exists(output) and not os.path.isdir(output):
         raise UsageError(f"{output}: the output must be a folder")
     result = Plan()
     for given in inputs:
-        if not given.is_dir():
+        if not os.path.isdir(given):
             result.tasks.append(Task(given, output / given.name))
             continue
-        if output.exists() and given.samefile(output):
+        if os.path.exists(output) and given.samefile(output):
             raise UsageError(f"{given}: the output folder is also an input; choose another")
-        for path in _walk(given, output):
-            # macOS keeps attributes in `._` files, which have the picture's suffix.
-            is_picture = path.suffix.lower() in _PICTURE_SUFFIXES and not path.name.startswith("._")
-            if is_picture or path.is_dir():
-                result.tasks.append(Task(path, output / path.relative_to(given)))
-            else:
-                result.ignored.append(path)
+        found = list(_walk(given, output))
+        pictures = _without_old_outputs(given, [path for path in found if _may_show_faces(path)])
+        result.tasks.extend(Task(path, output / path.relative_to(given)) for path in pictures)
+        result.ignored.extend(sorted(set(found) - set(pictures)))
     return Plan(_without_conflicts(result.tasks), result.ignored)
+
+
+def _may_show_faces(path: Path) -> bool:
+    # macOS keeps attributes in `._` files, which have the picture's suffix.
+    is_picture = path.suffix.lower() in _PICTURE_SUFFIXES and not path.name.startswith("._")
+    return is_picture or os.path.isdir(path)
+
+
+def _without_old_outputs(folder: Path, pictures: list[Path]) -> list[Path]:
+    """Earlier results in a subfolder are left out, unless results are all that was given."""
+    old = {path for path in pictures if path.parent != folder and is_own_output(path)}
+    rest = [path for path in pictures if path not in old]
+    return pictures if not old or all(map(is_own_output, rest)) else rest
 
 
 def _walk(folder: Path, output: Path) -> Iterator[Path]:

@@ -1,5 +1,6 @@
 """Redacts the files that a tethered camera or an upload drops into a folder."""
 
+import itertools
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -10,37 +11,51 @@ from passerby.agent.jobs.plan import Task, plan
 _POLL_S, _RETRY_S = 0.5, 60
 
 
+State = tuple[int, int]
+"""A file's size and modification time."""
+
+
 def settled_files(folder: Path, output: Path, keep_going: Callable[[], bool]) -> Iterator[Task]:
     """Each file that has stopped growing and has no up-to-date output.
 
     An output bears its original's modification time, so a restart repeats nothing. A file that
     failed is offered again when it changes, or after a minute.
     """
-    before: dict[Task, tuple[int, int]] = {}
-    retry_s: dict[tuple[Task, tuple[int, int]], float] = {}
+    before: dict[Task, State] = {}
+    offered: dict[Task, tuple[State, float]] = {}
     while keep_going():
         started_s = time.monotonic()
-        waiting = dict(_without_output(plan([folder], output).tasks if folder.is_dir() else []))
+        present = dict(_states(folder, output))
+        offered = {task: offered[task] for task in offered.keys() & present.keys()}
+        due = [
+            task
+            for task, state in present.items()
+            if before.get(task) == state and _is_due(task, state, offered.get(task))
+        ]
         # Listing a huge folder must not take most of the processor.
         pause_s = max(_POLL_S, 10 * (time.monotonic() - started_s))
-        retry_s = {key: when for key, when in retry_s.items() if when > started_s}
-        for task, state in waiting.items():
-            if before.get(task) == state and (task, state) not in retry_s and keep_going():
-                yield task
-                retry_s[task, state] = time.monotonic() + _RETRY_S
-        before, resume_s = waiting, time.monotonic() + pause_s
+        for task in itertools.takewhile(lambda _: keep_going(), due):
+            yield task
+            offered[task] = present[task], time.monotonic()
+        before, resume_s = present, time.monotonic() + pause_s
         while time.monotonic() < resume_s and keep_going():
             time.sleep(0.1)
 
 
-def _without_output(tasks: list[Task]) -> Iterator[tuple[Task, tuple[int, int]]]:
-    for task in tasks:
+def _states(folder: Path, output: Path) -> Iterator[tuple[Task, State]]:
+    for task in plan([folder], output).tasks if folder.is_dir() else []:
         # Uploaders write under a hidden name and rename, so files vanish and hidden ones wait.
-        with suppress(OSError):
-            source = task.source.stat()
-            # FAT keeps times to two seconds.
-            is_done = (
-                task.target.exists() and abs(task.target.stat().st_mtime - source.st_mtime) < 2
-            )
-            if not is_done and not task.source.name.startswith("."):
-                yield task, (source.st_size, source.st_mtime_ns)
+        if not any(part.startswith(".") for part in task.source.relative_to(folder).parts):
+            with suppress(OSError):
+                stat = task.source.stat()
+                yield task, (stat.st_size, stat.st_mtime_ns)
+
+
+def _is_due(task: Task, state: State, offered: tuple[State, float] | None) -> bool:
+    if offered is not None and (offered[0] != state or time.monotonic() < offered[1] + _RETRY_S):
+        return offered[0] != state
+    try:
+        # FAT keeps times to two seconds.
+        return abs(task.target.stat().st_mtime_ns - state[1]) >= 2e9
+    except OSError:
+        return True

@@ -131,7 +131,7 @@ class Broker:
 
     def _on_disconnect(self, *_: Any) -> None:
         if not (self.trouble or "").startswith("refused"):
-            self._note_trouble("connection lost")
+            self._note_trouble("connection lost (if it recurs, two cameras may share a name)")
 
     def _note_trouble(self, trouble: str) -> None:
         if trouble != self.trouble:

@@ -9,9 +9,8 @@ import numpy as np
 from passerby.agent.arrays import Floats
 
 _SMOOTHING_S = 0.3
-# Gaining the role takes this share of the way from the threshold to certainty, so that
-# covers do not flicker.
-_MARGIN = 0.3
+# A subject keeps the role a little below the threshold, so that covers do not flicker.
+_MARGIN = 0.1
 # Limits over the dwell time for gaining the role. They are twice as wide for keeping it.
 _MAX_DRIFT_SIZES, _MAX_GROWTH, _MAX_YAW_DEG = 0.35, 0.09, 30.0
 
@@ -52,8 +51,7 @@ class Standing:
         elapsed_s = sighting.time_s - recent[-1].time_s if recent else math.inf
         weight = 1 - math.exp(-elapsed_s / _SMOOTHING_S)
         self._probability += weight * (sighting.subject_probability - self._probability)
-        margin = 0 if self.is_subject else _MARGIN * (1 - rule.threshold)
-        if not self._probability >= rule.threshold + margin:
+        if not self._probability >= rule.threshold - _MARGIN * self.is_subject:
             self.revoke("not placed like a subject")
             return
         recent.append(sighting)

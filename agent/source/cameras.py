@@ -10,10 +10,10 @@ import av
 from av.video.reformatter import ColorRange
 
 from passerby.agent.address import Address
-from passerby.agent.errors import InputError, without_passwords
+from passerby.agent.errors import InputError, UsageError, without_passwords
 from passerby.agent.orientation import QUARTER_TURNS, UPRIGHT, Orientation
 from passerby.agent.settings import Settings
-from passerby.agent.source.frame import Frame, convert, turned_copy
+from passerby.agent.source.frame import MICROSECOND, Frame, convert, turned_copy
 from passerby.agent.source.picamera import import_picamera2, picamera_frames
 from passerby.agent.source.video import Video, open_video_file, unreadable
 
@@ -44,6 +44,8 @@ def find_source(settings: Settings) -> Camera | Path:
     """A path stands for a folder to watch. Frames come upright and ready to record."""
     source = _find_raw_source(settings)
     if isinstance(source, Path):
+        if settings.rotate or settings.flip != "none" or settings.stream_to:
+            raise UsageError("rotate, flip and stream_to do not apply to a watched folder")
         return source
     turn = QUARTER_TURNS[-settings.rotate // 90 % 4]
     mounting = turn.then(
@@ -79,7 +81,17 @@ def _file_frames(path: Path) -> Frames:
 def _stream_frames(address: Address) -> Frames:
     # Naming the format keeps a server from sending FFmpeg on to other hosts with a playlist.
     format_name = "rtsp" if address.scheme.startswith("rtsp") else "mpjpeg"
-    return _live_frames(address.url_with_password(), str(address), format_name, _STREAM_OPTIONS)
+    with closing(
+        _live_frames(address.url_with_password(), str(address), format_name, _STREAM_OPTIONS)
+    ) as frames:
+        for frame in frames:
+            # MJPEG carries no time, and FFmpeg would assume 25 frames a second.
+            if format_name == "mpjpeg":
+                frame.picture.pts, frame.picture.time_base = (
+                    round(frame.arrived_s * 10**6),
+                    MICROSECOND,
+                )
+            yield frame
 
 
 def _device_frames(device: str, settings: Settings) -> Frames:
@@ -107,7 +119,7 @@ def _live_frames(url: str, label: str, format_name: str, options: dict[str, str]
     except av.FFmpegError as error:
         raise unreadable(label, error) from None
     with container:
-        yield from Video(container, label).frames()
+        yield from Video(container, label, is_live=True).frames()
 
 
 def _recordable(frames: Frames, mounting: Orientation) -> Frames:
@@ -123,4 +135,5 @@ def _recordable(frames: Frames, mounting: Orientation) -> Frames:
             if (orientation := frame.orientation.then(mounting)) != UPRIGHT:
                 picture = turned_copy(picture, orientation)
                 half_size = half_size and turned_copy(half_size, orientation)
-            yield Frame(picture, UPRIGHT, half_size, frame.arrived_s)
+            aspect = 1 / frame.pixel_aspect if orientation.swap_axes else frame.pixel_aspect
+            yield Frame(picture, UPRIGHT, aspect, half_size, frame.arrived_s)

@@ -10,7 +10,7 @@ from passerby.agent.errors import describe
 from passerby.agent.source.cameras import Camera
 from passerby.agent.source.frame import Frame
 
-_QUEUED_FRAMES = 6
+_QUEUED_FRAMES = 4
 _FIRST_RETRY_S, _LAST_RETRY_S = 0.5, 10.0
 
 

@@ -5,16 +5,19 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from fractions import Fraction
 
 import av
+import cv2
 import numpy as np
 from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
-from passerby.agent.arrays import Pixels
+from passerby.agent.arrays import Floats, Pixels
 from passerby.agent.detect.pyramid import halve
 from passerby.agent.orientation import UPRIGHT, Orientation
 from passerby.agent.source.plane import Plane
 
+MICROSECOND = Fraction(1, 10**6)
 COLOUR_TAGS = ("color_range", "color_primaries", "color_trc", "colorspace")
 _ENCODABLE = re.compile(r"yuvj?4(20|22|44)p(10le)?")
 _per_thread = threading.local()
@@ -29,6 +32,7 @@ class Frame:
 
     picture: av.VideoFrame
     orientation: Orientation = UPRIGHT
+    pixel_aspect: float = 1
     half_size: av.VideoFrame | None = None
     arrived_s: float = field(default_factory=time.monotonic)
 
@@ -38,8 +42,15 @@ class Frame:
 
     @property
     def upright_size(self) -> tuple[int, int]:
-        size = self.picture.width, self.picture.height
+        """In square pixels."""
+        size = round(self.picture.width * self.pixel_aspect), self.picture.height
         return size[::-1] if self.orientation.swap_axes else size
+
+    @property
+    def to_stored(self) -> Floats:
+        """The 2x3 matrix that maps points of the upright picture to the stored one."""
+        squeeze = np.array([[1 / self.pixel_aspect], [1]], np.float32)
+        return np.asarray(self.orientation.to_stored(*self.upright_size) * squeeze)
 
     def upright_bgr(self) -> Pixels:
         return self._upright_bgr(self.picture)
@@ -52,7 +63,10 @@ class Frame:
         return self._upright_bgr(_with_planes(self.picture, halve))
 
     def _upright_bgr(self, picture: av.VideoFrame) -> Pixels:
-        return self.orientation.apply(convert(picture, "bgr24").to_ndarray())
+        image_bgr: Pixels = convert(picture, "bgr24").to_ndarray()
+        if self.pixel_aspect != 1:
+            image_bgr = cv2.resize(image_bgr, None, fx=self.pixel_aspect, fy=1)
+        return self.orientation.apply(image_bgr)
 
     def luma(self) -> Pixels:
         """A borrowed view, for reading only."""

@@ -14,7 +14,10 @@ _CAPTURE_TAGS = (
     Base.OffsetTimeOriginal, Base.ExposureTime, Base.FNumber, Base.ISOSpeedRatings,
     Base.ExposureBiasValue, Base.FocalLength, Base.LensModel, Base.ColorSpace,
 )  # fmt: skip
-_PNG_KEYWORDS = ("Title", "Author", "Description", "Copyright", "Creation Time")
+_PNG_COLOUR_CHUNKS = (b"cHRM", b"cICP", b"gAMA", b"sRGB", b"pHYs")
+_PNG_TEXT_CHUNKS = (b"tEXt", b"zTXt", b"iTXt")
+_PNG_KEYWORDS = (b"Title\0", b"Author\0", b"Description\0", b"Copyright\0", b"Creation Time\0")
+PNG_HEADER_BYTES = 33
 
 
 def allowed_exif(exif: Image.Exif) -> Image.Exif:
@@ -25,8 +28,15 @@ def allowed_exif(exif: Image.Exif) -> Image.Exif:
     return kept
 
 
-def allowed_text(info: Mapping[Any, Any]) -> dict[str, str]:
-    return {keyword: str(info[keyword]) for keyword in _PNG_KEYWORDS if keyword in info}
+def allowed_png_chunks(content: bytes) -> bytes:
+    kept, start = [], PNG_HEADER_BYTES
+    while (kind := content[start + 4 : start + 8]) not in (b"", b"IEND"):
+        end = start + 12 + int.from_bytes(content[start : start + 4])
+        is_credit = kind in _PNG_TEXT_CHUNKS and content.startswith(_PNG_KEYWORDS, start + 8)
+        if (is_credit or kind in _PNG_COLOUR_CHUNKS) and end <= len(content):
+            kept.append(content[start:end])
+        start = end
+    return b"".join(kept)
 
 
 def _pick(tags: Mapping[int, Any], allowed: tuple[int, ...]) -> dict[int, Any]:

@@ -13,7 +13,7 @@ from PIL.ExifTags import Base
 from passerby.agent.arrays import Pixels
 from passerby.agent.errors import InputError
 from passerby.agent.orientation import QUARTER_TURNS, UPRIGHT, Orientation
-from passerby.agent.source.metadata import allowed_exif, allowed_text
+from passerby.agent.source.metadata import allowed_exif, allowed_png_chunks
 from passerby.agent.source.plane import Plane
 
 PHOTO_SUFFIXES = frozenset({".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png"})
@@ -21,7 +21,8 @@ MAX_PIXELS = 250_000_000
 MAX_SIDE = 65_500
 # Pillow warns at this size and refuses twice as much; its default is below some phones' photos.
 Image.MAX_IMAGE_PIXELS = MAX_PIXELS
-warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+# Its other warnings are about damaged metadata, which is then simply not kept.
+warnings.filterwarnings("ignore", module=r"PIL\.")
 
 _EXIF_ORIENTATIONS = {
     2: Orientation(mirror_x=True),
@@ -43,7 +44,7 @@ class Photo:
     mode: str
     format: str = "JPEG"
     exif: Image.Exif = field(default_factory=Image.Exif)
-    text: dict[str, str] = field(default_factory=dict)
+    png_chunks: bytes = b""
     save_options: dict[str, Any] = field(default_factory=dict)
 
     def bgr(self) -> Pixels:
@@ -92,19 +93,19 @@ def _decode(image: Image.Image, path: Path) -> Photo:
     if is_png and getattr(image, "is_animated", False):
         raise InputError(f"{path}: animated PNG is not supported")
     image.load()
-    options = {key: image.info[key] for key in ("icc_profile", "dpi") if image.info.get(key)}
+    options = {key: image.info[key] for key in ["icc_profile"] if image.info.get(key)}
+    png = path.read_bytes() if is_png else b""
     if isinstance(image, JpegImagePlugin.JpegImageFile):
-        options |= {
-            "qtables": image.quantization,
-            "subsampling": JpegImagePlugin.get_sampling(image),
-            "progressive": "progressive" in image.info,
-        }
+        # Pillow cannot write the rarer subsamplings, which become none.
+        subsampling = max(0, JpegImagePlugin.get_sampling(image))
+        options |= {"qtables": image.quantization, "subsampling": subsampling}
+        options["dpi"] = image.info.get("dpi", (0, 0))
     exif = image.getexif()
     orientation = _EXIF_ORIENTATIONS.get(exif.get(Base.Orientation, 1), UPRIGHT)
-    pixels, mode = _deep_pixels(path) if is_png and _is_deep_png(path) else _pixels(image)
+    pixels, mode = _deep_pixels(png) if is_png and png[_PNG_DEPTH_OFFSET] == 16 else _pixels(image)
     upright = np.atleast_3d(orientation.apply(pixels))
     kind = "PNG" if is_png else "JPEG"
-    return Photo(upright, mode, kind, allowed_exif(exif), allowed_text(image.info), options)
+    return Photo(upright, mode, kind, allowed_exif(exif), allowed_png_chunks(png), options)
 
 
 def _pixels(image: Image.Image) -> tuple[Pixels, str]:
@@ -114,13 +115,9 @@ def _pixels(image: Image.Image) -> tuple[Pixels, str]:
     return np.array(image if mode == image.mode else image.convert(mode)), mode
 
 
-def _is_deep_png(path: Path) -> bool:
-    return bool(np.fromfile(path, np.uint8, 1, offset=_PNG_DEPTH_OFFSET)[0] == 16)
-
-
-def _deep_pixels(path: Path) -> tuple[Pixels, str]:
+def _deep_pixels(png: bytes) -> tuple[Pixels, str]:
     """Pillow would reduce 16-bit colour to 8 bits."""
-    pixels = np.asarray(cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED))
+    pixels = np.asarray(cv2.imdecode(np.frombuffer(png, np.uint8), cv2.IMREAD_UNCHANGED))
     if pixels.ndim == 2:
         return pixels, "L"
     return swap_red_and_blue(pixels), "RGBA"[: pixels.shape[2]]

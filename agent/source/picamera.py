@@ -2,16 +2,13 @@
 
 import importlib
 from collections.abc import Generator
-from fractions import Fraction
 from typing import Any
 
 import av
 from av.video.reformatter import ColorRange, Colorspace
 
 from passerby.agent.errors import InputError, UsageError
-from passerby.agent.source.frame import Frame, samples
-
-_MICROSECOND = Fraction(1, 10**6)
+from passerby.agent.source.frame import MICROSECOND, Frame, samples
 
 
 def import_picamera2() -> Any:
@@ -72,6 +69,6 @@ def _picture(
     picture = av.VideoFrame(width, height, "yuv420p")
     for index, plane in enumerate((padded[:height, :width], *chroma)):
         samples(picture, index)[:] = plane
-    picture.pts, picture.time_base = pts, _MICROSECOND
+    picture.pts, picture.time_base = pts, MICROSECOND
     picture.colorspace, picture.color_range = colorspace, ColorRange.MPEG
     return picture

@@ -1,12 +1,14 @@
 """Decodes video files and streams."""
 
+import itertools
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
 
 import av
+import av.filter
 import numpy as np
 from av.container import InputContainer
 from av.stream import Disposition
@@ -16,7 +18,8 @@ from passerby.agent.orientation import UPRIGHT, Orientation
 from passerby.agent.source.frame import Frame, to_encodable
 
 MAX_FRAME_PIXELS = 8192 * 4320
-_LENGTH_TOLERANCE_S = 0.5
+_LENGTH_TOLERANCE_S, _SPLICE_S = 0.5, 1
+_MAX_DAMAGED_IN_A_ROW = 50
 _USUAL_RATE = Fraction(25)
 # Playlists, which FFmpeg would follow to other files and to the network, are not among these.
 _FILE_OPTIONS = {
@@ -32,6 +35,7 @@ class Video:
 
     container: InputContainer
     label: str
+    is_live: bool = False
 
     @property
     def stream(self) -> av.VideoStream:
@@ -58,31 +62,40 @@ class Video:
         time_base = stream.time_base or 1 / self.rate
         usual_step = max(1, round(1 / (self.rate * time_base)))
         last_pts, offset, orientation = None, 0, UPRIGHT
+        pixel_aspect = float(stream.sample_aspect_ratio or 1)
         try:
-            for picture in self._pictures(stream):
+            for picture in _progressive(self._pictures(stream)):
                 self._check_size(picture.width, picture.height)
-                # Raw streams have no timestamps, and those of spliced or live ones can step back.
-                pts = None if picture.pts is None else picture.pts + offset
-                if pts is None or (last_pts is not None and pts <= last_pts):
-                    pts = 0 if last_pts is None else last_pts + usual_step
-                    offset = pts - (picture.pts or 0)
+                pts = offset + round((picture.time or 0) / time_base)
                 if last_pts is None:
                     orientation = _orientation(picture)
+                elif picture.pts is None or (last_pts - pts) * time_base > _SPLICE_S:
+                    # Raw streams have no timestamps, and spliced or live ones can start again.
+                    offset, pts = offset + last_pts + usual_step - pts, last_pts + usual_step
+                else:
+                    pts = max(pts, last_pts + 1)
+                duration = round(picture.duration * (picture.time_base or time_base) / time_base)
                 picture = to_encodable(picture)
-                picture.pts, picture.time_base, last_pts = pts, time_base, pts
-                yield Frame(picture, orientation)
+                picture.pts, picture.time_base, picture.duration = pts, time_base, duration
+                last_pts = pts
+                yield Frame(picture, orientation, min(4, max(1 / 4, pixel_aspect)))
         except av.FFmpegError as error:
             raise unreadable(self.label, error) from None
         if last_pts is None:
             raise InputError(f"{self.label}: holds no frame that can be decoded")
 
     def _pictures(self, stream: av.VideoStream) -> Iterator[av.VideoFrame]:
-        end_s = 0.0
+        end_s, damaged_in_a_row = 0.0, 0
         for packet in self.container.demux():
             if packet.pts is not None:
                 end_s = max(end_s, float((packet.pts + (packet.duration or 0)) * packet.time_base))
-            if packet.stream is stream:
-                yield from stream.decode(packet)
+            try:
+                yield from stream.decode(packet) if packet.stream is stream else ()
+                damaged_in_a_row = 0
+            except av.InvalidDataError:
+                damaged_in_a_row += 1
+                if not self.is_live or damaged_in_a_row > _MAX_DAMAGED_IN_A_ROW:
+                    raise
         # Matroska states its length exactly, and ends without an error where it was cut.
         missing_s = (self.container.duration or 0) / av.time_base - end_s
         if "matroska" in self.container.format.name and missing_s > _LENGTH_TOLERANCE_S:
@@ -118,6 +131,31 @@ def unreadable(label: str, error: av.FFmpegError) -> InputError:
     if isinstance(error, ValueError | EOFError):
         return InputError(f"{label}: not a video, or damaged ({error.strerror})")
     return InputError(f"{label}: {error.strerror}")
+
+
+def _progressive(pictures: Iterator[av.VideoFrame]) -> Iterator[av.VideoFrame]:
+    """A moving face is two combed faces in an interlaced frame, and the detector sees neither."""
+    for _, alike in itertools.groupby(pictures, lambda p: (p.width, p.height, p.format.name)):
+        for picture in alike:
+            if picture.interlaced_frame:
+                yield from _deinterlaced(picture, alike)  # noqa: B031 (takes the rest)
+            else:
+                yield picture
+
+
+def _deinterlaced(first: av.VideoFrame, rest: Iterator[av.VideoFrame]) -> Iterator[av.VideoFrame]:
+    graph = av.filter.Graph()
+    source = graph.add_buffer(
+        width=first.width, height=first.height, format=first.format, time_base=first.time_base
+    )
+    graph.link_nodes(
+        source, graph.add("yadif", "deint=interlaced"), graph.add("buffersink")
+    ).configure()
+    for picture in itertools.chain([first], rest, [None]):
+        graph.vpush(picture)
+        with suppress(BlockingIOError, EOFError):
+            while True:
+                yield graph.vpull()
 
 
 def _orientation(picture: av.VideoFrame) -> Orientation:

@@ -15,7 +15,7 @@ from passerby.agent.track.motion import Backdrop
 # How long a cover outlives its last detection. It always lasts until a sweep has missed it.
 _HOLD_CERTAIN_S, _HOLD_DOUBTFUL_S = 0.8, 0.3
 _SUBJECT_UNSEEN_S = 0.35
-_SAME_FACE_OVERLAP, _CROSSING_OVERLAP = 0.25, 0.15
+_SAME_FACE_OVERLAP, _CROSSING_SHARE = 0.25, 0.25
 
 _numbers = itertools.count()
 
@@ -93,10 +93,12 @@ class Tracker:
                 sighting = Sighting(seen.time_s, chance, centres[face], sizes[face], yaws[face])
                 self.tracks[face].standing.observe(sighting)
         is_person = np.array([track.score >= CERTAIN_FACE for track in self.tracks], bool)
-        overlap = boxes.overlaps(self.faces.boxes_xyxy, self.faces.boxes_xyxy) * is_person
+        boxes_xyxy, areas = self.faces.boxes_xyxy, boxes.areas(self.faces.boxes_xyxy)
+        overlap = boxes.intersections(boxes_xyxy, boxes_xyxy) / np.minimum(areas, areas[:, None])
+        overlap *= is_person
         np.fill_diagonal(overlap, 0)
         for track, nearest in zip(self.tracks, overlap.max(axis=1, initial=0), strict=True):
-            if nearest > _CROSSING_OVERLAP:
+            if nearest > _CROSSING_SHARE:
                 track.standing.revoke("crossed another person")
             elif seen.time_s - track.seen_s > _SUBJECT_UNSEEN_S:
                 track.standing.revoke("not seen clearly")

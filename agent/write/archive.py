@@ -60,14 +60,20 @@ class Archive:
         while self._entries and (
             self._entries[0].born_s < oldest_s or self._bytes > self._max_bytes
         ):
-            entry = self._entries.popleft()
-            self._bytes -= entry.size
-            path = self.folder / entry.name
-            try:
-                if is_own_output(path):
-                    path.unlink()
-            except OSError as error:
-                log.warning("%s cannot be deleted: %s", path, error.strerror)
+            self.delete_oldest()
+
+    def delete_oldest(self) -> None:
+        """Does nothing unless a limit is set."""
+        if not self._entries:
+            return
+        entry = self._entries.popleft()
+        self._bytes -= entry.size
+        path = self.folder / entry.name
+        try:
+            if is_own_output(path):
+                path.unlink()
+        except OSError as error:
+            log.warning("%s cannot be deleted: %s", path, error.strerror)
 
     def _scan(self) -> list[_Entry]:
         now_s, date_s = time.monotonic(), time.time()

@@ -1,17 +1,17 @@
 """Makes an output appear complete or not at all."""
 
 import errno
-import mmap
 import os
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import av
 
 from passerby.agent.errors import DiskFullError, OutputError
 
+_METADATA_BYTES = 1 << 20
 SIGNATURE = "Redacted by Passerby"
 """Stands in the metadata of every output, which tells it from an original of the same name."""
 
@@ -49,7 +49,13 @@ def sync(path: Path) -> None:
 
 
 def is_own_output(path: Path) -> bool:
-    if not path.is_file() or not path.stat().st_size:
-        return False
-    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-        return content.find(SIGNATURE.encode()) >= 0
+    """Every format that is written keeps its metadata near the start or the end."""
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                start = file.read(_METADATA_BYTES)
+                file.seek(
+                    max(len(start) - len(SIGNATURE), path.stat().st_size - _METADATA_BYTES, 0)
+                )
+                return SIGNATURE.encode() in start + file.read()
+    return False

@@ -24,10 +24,13 @@ _HARDWARE: dict[EncoderName, str] = {
 }
 _LONGEST_KEYFRAME_GAP_S = 2
 _HARDWARE_BITS_PER_PIXEL = 0.1
+_USUAL_FRAME_S = Fraction(1, 25)
 _CLOCK = Fraction(1, 90_000)
 
 
-def describe_pictures(codec: VideoCodecContext, picture: av.VideoFrame) -> None:
+def describe_pictures(codec: VideoCodecContext, like: Frame) -> None:
+    picture = like.picture
+    codec.sample_aspect_ratio = Fraction(like.pixel_aspect).limit_denominator(1000)
     codec.width, codec.height, codec.pix_fmt = picture.width, picture.height, picture.format.name
     codec.time_base = picture.time_base or _CLOCK
     codec.thread_type = "FRAME"
@@ -56,11 +59,11 @@ class LiveEncoder:
     """One encoding, without reordered frames, that serves both the segments and the stream."""
 
     def __init__(
-        self, name: EncoderName, first: av.VideoFrame, fps: int, crf: int, segment_s: float
+        self, name: EncoderName, first: Frame, fps: int, crf: int, segment_s: float
     ) -> None:
         self._codec = _open_codec(name, first, fps, crf)
         self._keyframe_gap_s = segment_s / math.ceil(segment_s / _LONGEST_KEYFRAME_GAP_S)
-        self._start_s, self._keyframe = first.time, -1
+        self._start_s, self._keyframe = first.time_s, -1
 
     def encode(self, redacted: Redacted[Frame]) -> list[EncodedFrame]:
         keyframe = int((redacted.picture.time_s - self._start_s + 1e-3) / self._keyframe_gap_s)
@@ -91,7 +94,7 @@ class Muxer:
         self._stream = container.add_mux_stream(
             "h264", width=width, height=height, time_base=_CLOCK
         )
-        self._last_pts = -1
+        self._last_pts = -round(_USUAL_FRAME_S / _CLOCK)
 
     def write(self, frame: EncodedFrame) -> None:
         packet: av.Packet[av.stream.Stream] = av.Packet(frame.data)
@@ -121,7 +124,7 @@ def choose_encoder(wanted: str, like: av.VideoFrame) -> EncoderName:
 def passes_trial(name: EncoderName, like: av.VideoFrame) -> bool:
     """Whether blank frames come out in order, and decode from a requested keyframe alone."""
     try:
-        codec, packets = _open_codec(name, like, 25, 23), []
+        codec, packets = _open_codec(name, Frame(like), 25, 23), []
         for index in range(8):
             blank = av.VideoFrame(like.width, like.height, like.format.name)
             for plane in range(3):
@@ -139,7 +142,7 @@ def passes_trial(name: EncoderName, like: av.VideoFrame) -> bool:
         return False
 
 
-def _open_codec(name: EncoderName, like: av.VideoFrame, fps: int, crf: int) -> VideoCodecContext:
+def _open_codec(name: EncoderName, like: Frame, fps: int, crf: int) -> VideoCodecContext:
     codec = av.CodecContext.create(name, "w")
     assert isinstance(codec, VideoCodecContext)
     describe_pictures(codec, like)
@@ -148,6 +151,6 @@ def _open_codec(name: EncoderName, like: av.VideoFrame, fps: int, crf: int) -> V
     if name == "libx264":
         codec.options |= {"preset": "ultrafast", "tune": "zerolatency", "crf": str(crf)}
     else:
-        codec.bit_rate = int(like.width * like.height * fps * _HARDWARE_BITS_PER_PIXEL)
+        codec.bit_rate = int(codec.width * codec.height * fps * _HARDWARE_BITS_PER_PIXEL)
     codec.open()
     return codec

@@ -10,7 +10,7 @@ from datetime import UTC, datetime, timedelta
 import av
 
 from passerby.agent.cover.redacted import Redacted
-from passerby.agent.errors import OutputError
+from passerby.agent.errors import DiskFullError, OutputError
 from passerby.agent.settings import Settings
 from passerby.agent.source.frame import Frame
 from passerby.agent.write.archive import Archive
@@ -62,7 +62,7 @@ class Recorder:
         name = choose_encoder(settings.encoder, picture)
         log.info("recording %dx%d with %s", picture.width, picture.height, name)
         encoder = LiveEncoder(
-            name, picture, settings.capture_fps, settings.video_crf, settings.segment_s
+            name, first.picture, settings.capture_fps, settings.video_crf, settings.segment_s
         )
         next_still_s = first.picture.time_s
         # A file's frames are dated as if it began to play now; a camera's by when they came.
@@ -137,3 +137,5 @@ class Recorder:
             with suppress(OSError, av.FFmpegError):
                 self._close_segment()
             self._on_trouble(error)
+            if isinstance(error, DiskFullError):
+                self.archive.delete_oldest()

@@ -7,11 +7,20 @@ from collections.abc import Callable, Iterator
 import av
 
 from passerby.agent.address import Address
+from passerby.agent.settings import Settings
 from passerby.agent.write.encoder import EncodedFrame, Muxer
 
 _OPTIONS = {"rtsp_transport": "tcp", "timeout": "5000000"}
 _QUEUED_FRAMES = 100
 _RETRY_S = 2
+
+
+def stream_address(settings: Settings) -> Address | None:
+    if settings.stream_to is None:
+        return None
+    return Address.parse(
+        "stream_to", settings.stream_to, ("rtsp", "rtsps"), settings.stream_password_file
+    )
 
 
 class Restream:
@@ -28,7 +37,9 @@ class Restream:
         self._has_gap = self._queue.qsize() >= _QUEUED_FRAMES or (
             self._has_gap and not frame.is_keyframe
         )
-        if not self._has_gap:
+        if self._has_gap:
+            self._on_trouble(f"{self._address}: takes the stream too slowly, or not at all")
+        else:
             self._queue.put(frame)
 
     def end_session(self) -> None:
@@ -60,4 +71,5 @@ class Restream:
             muxer.write(first)
             for frame in frames:
                 muxer.write(frame)
-                self._on_trouble(None)
+                if not self._has_gap:
+                    self._on_trouble(None)

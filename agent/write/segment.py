@@ -1,5 +1,6 @@
 """One MP4 segment, written in fragments so that a crash or power cut costs only the last."""
 
+import errno
 import fcntl
 import os
 import struct
@@ -41,6 +42,8 @@ class Segment:
         self._muxer.write(frame)
         if time.monotonic() - self._synced_s > _SYNC_INTERVAL_S:
             os.fsync(self._file.fileno())
+            if not os.fstat(self._file.fileno()).st_nlink:
+                raise FileNotFoundError(errno.ENOENT, "deleted while recording")
             self._synced_s = time.monotonic()
 
     def close(self) -> None:

@@ -21,6 +21,7 @@ _X264 = {
     "preset": "ultrafast",
     "x264-params": "cabac=1:deblock=0,0:8x8dct=1:aq-mode=1:subme=1:bframes=3",
 }
+_STILL_S = 1
 _KEPT_TAGS = ("creation_time", "copyright", "artist", "title")
 
 
@@ -35,10 +36,23 @@ def write_video(frames: Iterator[Redacted[Frame]], original: Path, path: Path, c
         output.metadata.update({k: tags[k] for k in _KEPT_TAGS if k in tags}, comment=SIGNATURE)
         stream = _add_video_stream(output, source, first.picture, crf)
         sound = _Sound(source, output)
+        durations: dict[int | None, int] = {}
+
+        def mux(packets: "list[av.Packet[av.VideoStream]]") -> None:
+            # The encoder forgets durations, and a video may end on a long still.
+            for packet in packets:
+                packet.duration = durations.pop(packet.pts, 0)
+            output.mux(packets)
+
         for frame in itertools.chain([first], frames):
-            output.mux(stream.encode(picture_to_encode(frame)))
+            # MP4 holds a last frame's length only if that frame is also the last one decoded.
+            picture = frame.picture.picture
+            is_still = picture.duration * (picture.time_base or 0) > _STILL_S
+            picture = picture_to_encode(frame, as_keyframe=is_still)
+            durations[picture.pts] = picture.duration
+            mux(stream.encode(picture))
             sound.copy_until(frame.picture.time_s)
-        output.mux(stream.encode(None))
+        mux(stream.encode(None))
         sound.copy_until(float("inf"))
 
 
@@ -46,10 +60,8 @@ def _add_video_stream(
     output: OutputContainer, source: Video, first: Frame, crf: int
 ) -> av.VideoStream:
     stream = output.add_stream("libx264", source.rate, {**_X264, "crf": str(crf)})
-    describe_pictures(stream.codec_context, first.picture)
+    describe_pictures(stream.codec_context, first)
     stream.time_base = first.picture.time_base
-    if aspect := source.stream.sample_aspect_ratio:
-        stream.codec_context.sample_aspect_ratio = aspect
     if first.orientation != UPRIGHT:
         # The matrix acts on row vectors, so the inverse map serves, in 16.16 fixed point.
         (a, b, _), (c, d, _) = (first.orientation.to_stored(0, 0).astype(int) << 16).tolist()

@@ -61,6 +61,11 @@ class LabelledPhoto:
     path: Path
     labels: list[FaceLabel]
 
+    @property
+    def name(self) -> str:
+        """Its path under `images/`."""
+        return self.labels[0].photo
+
     def read_bgr(self) -> Pixels:
         return read_photo(self.path).bgr()
 

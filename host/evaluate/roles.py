@@ -98,7 +98,7 @@ def read_box_table(path: Path) -> list[RolePhoto]:
 
 
 def evaluate_pixels(
-    table: Path, images: Path, settings: Settings, split: Split = "all"
+    table: Path, images: Path, settings: Settings, split: Split = "all", min_px: float = 0
 ) -> RoleScores:
     """Runs the whole pipeline at its own threshold, and looks at what it would cover.
 
@@ -122,4 +122,12 @@ def evaluate_pixels(
         return np.asarray(shares >= np.where(are_bystanders(labelled[name]), 0.9, 0.1))
 
     guesses = list(ordered_map(guess, labelled, pipeline.workers, pipeline.workers))
-    return RoleScores.of([are_bystanders(rows) for rows in labelled.values()], guesses)
+    counted = [
+        np.array([min(row.w, row.h) >= min_px for row in rows]) for rows in labelled.values()
+    ]
+    truths = [
+        are_bystanders(rows)[kept] for rows, kept in zip(labelled.values(), counted, strict=True)
+    ]
+    return RoleScores.of(
+        truths, [guess[kept] for guess, kept in zip(guesses, counted, strict=True)]
+    )

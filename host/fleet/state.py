@@ -45,6 +45,7 @@ class _Camera:
     summaries: int = 0
     lost_summaries: int = 0
     alerts: dict[str, str] = field(default_factory=dict)
+    intervals_s: deque[float] = field(default_factory=lambda: deque(maxlen=2))
     trend: deque[tuple[float, int]] = field(default_factory=lambda: deque(maxlen=_TREND_LENGTH))
 
     def hear(self, message: str | Summary | Alert) -> None:
@@ -61,11 +62,13 @@ class _Camera:
                 self.lost_summaries += max(0, message.sequence - self.summary.sequence - 1)
             self.summary, self.summaries = message, self.summaries + 1
             self.alerts = {kind: self.alerts.get(kind, "") for kind in message.alerts}
+            self.intervals_s.append(message.interval_s)
             self.trend.append((message.fps, message.people))
 
     def view(self, name: str) -> CameraView:
         quiet_s = time.monotonic() - self.heard_s
-        interval_s = self.summary.interval_s if self.summary else _USUAL_INTERVAL_S
+        # The summary at shutdown covers less than a whole interval.
+        interval_s = max(self.intervals_s, default=_USUAL_INTERVAL_S)
         state: State = "alert" if self.alerts else "online"
         if self.is_offline:
             state = "offline"

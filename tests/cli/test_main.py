@@ -22,6 +22,8 @@ def test_demo(tmp_path):
     [
         (["redact", "a.jpg"], 2, "--output"),
         (["redact", "a.jpg", "-o", "out", "--style", "swirl"], 2, "style: "),
+        (["run", "--source", "127.0.0.1/user=a_password=hunter2_channel=1"], 1, "no such file"),
+        (["run", "--source", "rtsp://127.0.0.1/?password=a@hunter2"], 2, "%40"),
         (["fleet"], 2, "mqtt: "),
         (["run", "rtsp://admin:hunter2@127.0.0.1/live"], 2, "unexpected extra argument"),
         (["run", "--source", "rtsp:/admin:hunter2@127.0.0.1/live"], 1, "no such file"),

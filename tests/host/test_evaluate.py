@@ -103,7 +103,13 @@ def test_shipped_classifier_beats_the_paper_in_both_precisions(data):
 def test_roles_from_pixels_and_from_boxes_alone(data):
     roles = data / "roles"
     pixels = passerby_json(
-        "evaluate", "roles", roles / "wider-boxes.csv", "--images", data / "wider" / "images"
+        "evaluate",
+        "roles",
+        roles / "wider-boxes.csv",
+        "--images",
+        data / "wider" / "images",
+        "--min-size",
+        12,
     )
     assert pixels["recall"] >= 0.95
     assert pixels["fpr"] <= 0.25

@@ -1,7 +1,10 @@
 import os
+import shutil
 import threading
 import time
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import cv2
 import numpy as np
@@ -137,3 +140,46 @@ def test_watched_folder_waits_for_whole_files_and_does_each_once(tmp_path):
     with agent(output, source=str(inbox)) as restarted:
         time.sleep(2)
     assert restarted.result().frames == 0
+
+
+def test_slow_mjpeg_camera_keeps_real_time_and_survives_damaged_frames(tmp_path):
+    picture = cv2.imencode(".jpg", STILL.image_bgr(0))[1].tobytes()
+
+    class Mjpeg(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200)
+            self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
+            self.end_headers()
+            with suppress(OSError):
+                for index in range(200):
+                    body = picture[:200] if index % 8 == 7 else picture
+                    head = f"--frame\r\nContent-Length: {len(body)}\r\n"
+                    head += "Content-Type: image/jpeg\r\n\r\n"
+                    self.wfile.write(head.encode() + body + b"\r\n")
+                    time.sleep(0.2)
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Mjpeg) as server:
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        with agent(tmp_path, source=f"http://127.0.0.1:{server.server_port}/"):
+            wait_until(lambda: len(segments(tmp_path)) >= 3)
+    assert 12 <= covered_frames(tmp_path) <= 25
+
+
+def test_recording_resumes_when_its_folder_is_deleted(tmp_path):
+    output = tmp_path / "out"
+    with agent(output, segment_s=60):
+        wait_until(lambda: list(output.glob(".*")))
+        shutil.rmtree(output)
+        wait_until(lambda: list(output.glob(".*")))
+    assert covered_frames(output) > 0
+
+
+def test_watched_file_that_is_replaced_at_once_is_done_again(tmp_path):
+    (inbox := tmp_path / "inbox").mkdir()
+    saved = tmp_path / "out" / "a.png"
+    with agent(saved.parent, source=str(inbox)):
+        for height in (40, 50):
+            cv2.imwrite(str(inbox / "a.png"), np.zeros((height, 60), np.uint8))
+            wait_until(
+                lambda height=height: saved.exists() and len(cv2.imread(str(saved))) == height
+            )

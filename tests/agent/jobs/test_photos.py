@@ -5,7 +5,7 @@ import subprocess
 import cv2
 import numpy as np
 import pytest
-from PIL import Image, ImageCms, ImageOps
+from PIL import Image, ImageCms, ImageOps, PngImagePlugin
 from PIL.ExifTags import GPS, IFD, Base
 
 from passerby.agent.api import Settings, redact_files
@@ -140,3 +140,22 @@ def test_oversized_picture_is_refused_from_its_header(tmp_path, upright):
         content.replace(struct.pack(">HH", 540, 960), struct.pack(">HH", 20000, 20000), 1)
     )
     assert "limit of 250 megapixels" in redact_files([path], tmp_path / "out").failed[0].error
+
+
+@pytest.mark.parametrize("mode", ["RGB", "I;16"])
+def test_png_keeps_its_credit_and_gamma_and_no_other_text(tmp_path, mode):
+    chunks = PngImagePlugin.PngInfo()
+    chunks.add_text("Copyright", "© Zoë")
+    chunks.add_text("Comment", "SECRET")
+    chunks.add(b"gAMA", (100_000).to_bytes(4))
+    Image.new(mode, (40, 30)).save(tmp_path / "a.png", pnginfo=chunks)
+    saved = Image.open(redacted(tmp_path / "a.png"))
+    assert (saved.mode, saved.text, saved.info["gamma"]) == (mode, {"Copyright": "© Zoë"}, 1)
+
+
+def test_earlier_results_in_a_subfolder_are_not_done_again(tmp_path, upright):
+    upright.save(tmp_path / "a.jpg")
+    redact_files(str(tmp_path), tmp_path / "first")
+    second = redact_files(tmp_path, tmp_path / "second")
+    assert [file.path for file in second.files] == [tmp_path / "a.jpg"]
+    assert second.ignored == [tmp_path / "first" / "a.jpg"]

@@ -1,4 +1,5 @@
 import itertools
+import subprocess
 
 import av
 import numpy as np
@@ -6,6 +7,7 @@ import pytest
 
 from passerby.agent.api import Settings, redact_files
 from tests.support.media import is_black, is_unchanged, read_clip, write_clip
+from tests.support.needs import program
 
 ALL_BLACK = Settings(cover="all", style="black")
 
@@ -124,3 +126,51 @@ def test_playlist_named_like_a_video_is_not_followed(tmp_path, clip):
     (tmp_path / "private.mp4").write_bytes(clip.read_bytes())
     (path := tmp_path / "list.mp4").write_text("ffconcat version 1.0\nfile private.mp4\n")
     assert "not a video" in redact_files([path], tmp_path / "out").failed[0].error
+
+
+def ffmpeg(source, target, *options):
+    subprocess.run([program("ffmpeg"), "-v", "error", "-i", source, *options, target], check=True)
+    return target
+
+
+def test_repeated_timestamps_do_not_lengthen_the_video(tmp_path, clip):
+    path = ffmpeg(
+        clip, tmp_path / "a.mkv", "-vf", "setpts=trunc(N/2)*0.2/TB", "-vsync", "passthrough"
+    )
+    assert read_clip(redacted(path, tmp_path))[-1][0] == pytest.approx(2.8, abs=0.01)
+
+
+def test_closing_still_keeps_its_length(tmp_path, scene):
+    short = write_clip(
+        tmp_path / "short.mp4",
+        [scene.image_bgr(0)] * 3,
+        prepare=lambda _, s: s.options.update(bf="0"),
+    )
+    path = ffmpeg(
+        short,
+        tmp_path / "a.mp4",
+        "-c",
+        "copy",
+        "-bsf:v",
+        r"setts=duration=if(eq(N\,2)\,4/TB\,DURATION)",
+    )
+    with av.open(str(redacted(path, tmp_path))) as container:
+        assert container.duration / av.time_base == pytest.approx(4.08, abs=0.01)
+
+
+def test_interlaced_video_is_made_progressive_and_covered(tmp_path, scene, clip):
+    path = ffmpeg(clip, tmp_path / "a.mp4", "-vf", "interlace=lowpass=off", "-flags", "+ildct")
+    frames = read_clip(redacted(path, tmp_path))
+    assert [time_s for time_s, _ in frames] == pytest.approx(np.arange(15) / 5)
+    assert all(is_black(image, box) for t, image in frames for box in scene.face_boxes(t))
+
+
+def test_narrow_pixels_are_widened_for_detection_and_stay_narrow(tmp_path, scene, clip):
+    output = redacted(
+        ffmpeg(clip, tmp_path / "a.mp4", "-vf", "scale=384:540,setsar=2.5", "-t", "0.3"), tmp_path
+    )
+    assert all(
+        is_black(read_clip(output)[0][1], box * (0.4, 1, 0.4, 1)) for box in scene.face_boxes(0)
+    )
+    with av.open(str(output)) as container:
+        assert float(container.streams.video[0].sample_aspect_ratio) == 2.5

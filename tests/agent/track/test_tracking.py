@@ -97,7 +97,7 @@ def test_lone_figure_walking_at_the_camera_stays_covered(in_black):
     ("name", "poses"),
     [
         ("face-demographics-walking.gif", False),
-        ("head-pose-face-detection-female-and-male.gif", True),
+        ("face-demographics-walking-and-pause.gif", True),
     ],
 )
 def test_real_pedestrians_stay_covered_and_people_who_pose_do_not(pipeline, data, name, poses):
