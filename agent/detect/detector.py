@@ -18,7 +18,7 @@ from passerby.agent.inference.runtime import Network
 _SWEEP_SCORE, _GLANCE_SCORE, _PROBE_SCORE = 0.1, 0.3, 0.5
 _SMALLEST_FACE_PX = 7
 # A small photo is enlarged, which helps with faces under 20 pixels.
-_MAX_ZOOM, _MAX_ZOOMED_PIXELS = 1.5, 1_500_000
+_MAX_ZOOM, _MAX_ZOOMED_PIXELS = 1.5, 1_250_000
 # Turned and tilted faces are first looked for in a level of at most this many pixels.
 _PROBE_PIXELS = 100_000
 _TILT_DEG = 45
