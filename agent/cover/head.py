@@ -7,10 +7,8 @@ import numpy as np
 
 from passerby.agent import boxes
 from passerby.agent.arrays import Floats
-from passerby.agent.faces import CERTAIN_FACE, Faces
+from passerby.agent.faces import Faces
 
-# Most doubtful detections are not faces, so their covers leave out the margin around the hair.
-_DOUBTFUL_SCALE = 0.8
 _ANGLES = (np.arange(32) + 0.5) * 2 * np.pi / 32
 _CIRCLE = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)], axis=1)
 
@@ -27,7 +25,6 @@ class Ovals:
         down = faces.downward_xy
         across = down[:, ::-1] * (1, -1)
         centres, extents = boxes.centres(faces.boxes_xyxy), boxes.extents(faces.boxes_xyxy)
-        extents = extents * np.where(faces.scores < CERTAIN_FACE, _DOUBTFUL_SCALE, 1)[:, None]
         width, height = (
             np.linalg.norm(extents * axis, axis=1, keepdims=True) for axis in (across, down)
         )

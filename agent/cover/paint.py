@@ -14,7 +14,7 @@ from passerby.agent import boxes
 from passerby.agent.arrays import Flags, Floats, Pixels
 from passerby.agent.cover.head import Ovals, lattices
 from passerby.agent.cover.soft import coarse_colours, soft_fills
-from passerby.agent.faces import Faces
+from passerby.agent.faces import CERTAIN_FACE, Faces
 from passerby.agent.settings import Style
 from passerby.agent.source.plane import Plane
 
@@ -35,7 +35,7 @@ def paint(planes: list[Plane], covered: Faces, kept: Faces, style: Style) -> Non
     for plane in planes:
         scale = _scale(plane, planes)
         faces_xyxy, kept_xyxy = (faces.boxes_xyxy * np.tile(scale, 2) for faces in (covered, kept))
-        with _sparing(plane.pixels, kept_xyxy, faces_xyxy):
+        with _sparing(plane.pixels, kept_xyxy, faces_xyxy[covered.scores >= CERTAIN_FACE]):
             if style in ("black", "white"):
                 _fill(
                     plane.pixels,
@@ -64,7 +64,7 @@ def hidden_pixels(shape: tuple[int, ...], covered: Faces, kept: Faces) -> Flags:
 
 @contextmanager
 def _sparing(pixels: Pixels, kept_xyxy: Floats, covered_xyxy: Floats) -> Iterator[None]:
-    """Puts subjects' faces back afterwards, except where a covered face's own box lies."""
+    """Puts subjects' faces back afterwards, except where another certain face's box lies."""
     saved = []
     for box, window in zip(kept_xyxy, _windows(kept_xyxy, pixels), strict=True):
         origin = np.array([window[1].start, window[0].start] * 2)

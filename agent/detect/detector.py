@@ -16,13 +16,14 @@ from passerby.agent.faces import Faces
 from passerby.agent.inference.runtime import Network
 
 _SWEEP_SCORE, _GLANCE_SCORE, _PROBE_SCORE = 0.1, 0.3, 0.5
-_SMALLEST_FACE_PX = 7
+_SMALLEST_FACE_PX = 8
 # A small photo is enlarged, which helps with faces under 20 pixels.
 _MAX_ZOOM, _MAX_ZOOMED_PIXELS = 1.5, 1_250_000
 # Turned and tilted faces are first looked for in a level of at most this many pixels.
 _PROBE_PIXELS = 100_000
 _TILT_DEG = 45
-_BEYOND_DOUBT = 0.997
+# Five more looks are five more chances of a large mistake, so a probe's find needs this score.
+_PROBE_PROOF, _BEYOND_DOUBT = 0.98, 0.997
 _NEW_FACE_OVERLAP = 0.175
 
 
@@ -57,7 +58,7 @@ class FaceDetector:
             # A face that is already found keeps its box and landmarks.
             known = boxes.overlaps(tilted.boxes_xyxy, found.boxes_xyxy).max(axis=1, initial=0)
             found = Faces.join(
-                [found, tilted[(known < _NEW_FACE_OVERLAP) & (tilted.scores > SURE)]]
+                [found, tilted[(known < _NEW_FACE_OVERLAP) & (tilted.scores > _PROBE_PROOF)]]
             )
         return without_echoes(found)
 
@@ -82,7 +83,7 @@ class FaceDetector:
                 continue
             probe = replace(look, min_score=_PROBE_SCORE, levels=slice(level, None), turn=turn)
             turned, turns = self._search(probe)
-            turned = turned[(turns == turn) & (turned.scores > SURE)]
+            turned = turned[(turns == turn) & (turned.scores > _PROBE_PROOF)]
             if votes[turn] + len(turned) > votes[0] / 3:
                 turned, _ = self._search(replace(look, turn=turn))
             found.append(turned)

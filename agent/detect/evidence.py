@@ -11,16 +11,20 @@ from passerby.agent.faces import Faces
 SURE = 0.9
 _TRUSTED_PROPOSAL = 0.8
 _REFERENCE_SIZE_PX = 16
-_MAX_OVERLAP, _MAX_SHARED = 0.35, 0.5
+# Unsure boxes are often off the mark, so more of them stay.
+_MAX_SURE_OVERLAP, _MAX_UNSURE_OVERLAP, _MAX_SHARED = 0.35, 0.5, 0.5
 _FACES_AT_ONCE = 256
 
 
 def face_logits(verified: Floats, proposal_scores: Floats, sizes_px: Floats) -> Floats:
-    """Log-odds of a face. The weights are a logistic regression on WIDER FACE's tuning split."""
+    """Log-odds of a face, by a logistic regression on WIDER FACE's tuning split.
+
+    Company counts for less than was fitted, as crowds would otherwise decide for lone faces.
+    """
     scores = proposal_scores.clip(max=0.99)
     proposed = np.log(scores / (1 - scores))
-    logits: Floats = 0.73 * verified + 0.58 * proposed + 1.13 * (proposed - 0.5).clip(0) - 2.52
-    logits += 0.19 * _largeness(sizes_px).clip(max=2) + 1.04 * _company(
+    logits: Floats = 0.73 * verified + 0.58 * proposed + 1.13 * (proposed - 0.5).clip(0) - 1.75
+    logits += 0.19 * _largeness(sizes_px).clip(max=2) + 0.65 * _company(
         sizes_px, verified + proposed > 1
     )
     # The detector has seen forty times as many photos as the verifier, which cannot overrule it.
@@ -39,8 +43,8 @@ def needed_logits(threshold: float, sizes_px: Floats, frames: int) -> Floats:
 
 def without_echoes(faces: Faces) -> Faces:
     """Drops second boxes on one face, and unsure boxes on a part of a sure face or around it."""
-    faces = faces.distinct(_MAX_OVERLAP)
-    sure, unsure = faces[faces.scores > SURE], faces[faces.scores <= SURE]
+    sure = faces[faces.scores > SURE].distinct(_MAX_SURE_OVERLAP)
+    unsure = faces[faces.scores <= SURE].distinct(_MAX_UNSURE_OVERLAP)
     kept = [sure]
     for start in range(0, len(unsure), _FACES_AT_ONCE):
         part = unsure[start : start + _FACES_AT_ONCE]
