@@ -12,7 +12,8 @@ SURE = 0.9
 _TRUSTED_PROPOSAL = 0.8
 _REFERENCE_SIZE_PX = 16
 # Unsure boxes are often off the mark, so more of them stay.
-_MAX_SURE_OVERLAP, _MAX_UNSURE_OVERLAP, _MAX_SHARED = 0.35, 0.5, 0.5
+_MAX_SURE_OVERLAP, _MAX_UNSURE_OVERLAP = 0.35, 0.5
+_PIECE_SHARE, _NEAR_SHARE = 0.7, 0.5
 _FACES_AT_ONCE = 256
 
 
@@ -23,8 +24,8 @@ def face_logits(verified: Floats, proposal_scores: Floats, sizes_px: Floats) -> 
     """
     scores = proposal_scores.clip(max=0.99)
     proposed = np.log(scores / (1 - scores))
-    logits: Floats = 0.73 * verified + 0.58 * proposed + 1.13 * (proposed - 0.5).clip(0) - 1.75
-    logits += 0.19 * _largeness(sizes_px).clip(max=2) + 0.65 * _company(
+    logits: Floats = 0.73 * verified + 0.58 * proposed + 1.13 * (proposed - 0.5).clip(0) - 2.1
+    logits += 0.19 * _largeness(sizes_px).clip(max=2) + 0.85 * _company(
         sizes_px, verified + proposed > 1
     )
     # The detector has seen forty times as many photos as the verifier, which cannot overrule it.
@@ -42,16 +43,18 @@ def needed_logits(threshold: float, sizes_px: Floats, frames: int) -> Floats:
 
 
 def without_echoes(faces: Faces) -> Faces:
-    """Drops second boxes on one face, and unsure boxes on a part of a sure face or around it."""
+    """Drops second boxes on one face, boxes on a part of a sure face, and unsure ones around it."""
     sure = faces[faces.scores > SURE].distinct(_MAX_SURE_OVERLAP)
-    unsure = faces[faces.scores <= SURE].distinct(_MAX_UNSURE_OVERLAP)
-    kept = [sure]
-    for start in range(0, len(unsure), _FACES_AT_ONCE):
-        part = unsure[start : start + _FACES_AT_ONCE]
-        shared = boxes.intersections(part.boxes_xyxy, sure.boxes_xyxy)
+    faces = Faces.join([sure, faces[faces.scores <= SURE].distinct(_MAX_UNSURE_OVERLAP)])
+    kept = []
+    for start in range(0, len(faces), _FACES_AT_ONCE):
+        part = faces[start : start + _FACES_AT_ONCE]
         own, other = boxes.areas(part.boxes_xyxy)[:, None], boxes.areas(sure.boxes_xyxy)
+        shared = boxes.intersections(part.boxes_xyxy, sure.boxes_xyxy) / np.minimum(own, other)
+        is_piece = (shared > _PIECE_SHARE) & (own < other)
         # A far smaller face may be a picture on a shirt or a false find, and displaces nothing.
-        is_echo = (shared > _MAX_SHARED * np.minimum(own, other)) & (own < 8 * other)
+        is_near = (shared > _NEAR_SHARE) & (own < 8 * other)
+        is_echo = np.where(part.scores[:, None] > SURE, is_piece, is_near)
         kept.append(part[np.flatnonzero(~is_echo.any(axis=1))])
     return Faces.join(kept)
 
