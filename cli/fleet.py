@@ -85,6 +85,7 @@ def _show(snapshot: "Snapshot", page: str | None, max_rows: int | None) -> None:
 def _row(camera: "CameraView") -> list[object]:
     fields = ("fps", "people", "bystanders_covered", "dropped_frames")
     figures = [getattr(camera.summary, field, "-") for field in fields]
+    figures = [round(figure, 1) if isinstance(figure, float) else figure for figure in figures]
     return [
         camera.name,
         camera.state,

@@ -30,11 +30,11 @@ class Figure:
     hue_deg: int = 0
 
 
-POSING = Figure(0.47, 0.43, 0.25)
+POSING = Figure(0.47, 0.54, 0.25)
 PASSING = (
-    Figure(0.04, 0.40, 0.075, speed=0.06, hue_deg=200),
-    Figure(0.95, 0.41, 0.068, speed=-0.045, hue_deg=100),
-    Figure(0.74, 0.475, 0.036, speed=-0.025, hue_deg=250),
+    Figure(0.04, 0.425, 0.075, speed=0.06, hue_deg=200),
+    Figure(0.95, 0.438, 0.068, speed=-0.045, hue_deg=100),
+    Figure(0.74, 0.496, 0.036, speed=-0.025, hue_deg=250),
 )
 
 

@@ -79,7 +79,7 @@ def test_newcomer_after_a_cut_does_not_inherit_the_subject_s_role(in_black):
 
 
 def test_subject_is_covered_again_when_someone_crosses(in_black):
-    scene = Scene((Figure(0.05, 0.43, 0.2, speed=0.17), POSING), (640, 360), fps=10)
+    scene = Scene((Figure(0.05, 0.54, 0.2, speed=0.17), POSING), (640, 360), fps=10)
     decisions = [r.decisions for r in in_black.redact_frames(scene.frames(3.2), fixed_camera=True)]
     assert decisions[13].is_subject.sum() == 1
     assert any("crossed another person" in frame.reasons for frame in decisions)
