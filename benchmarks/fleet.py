@@ -40,7 +40,8 @@ def simulate(port, count, interval_s, rounds):
                 f"passerby/{name}/summary", summary(name, sequence, interval_s=interval_s), 1
             )
     time.sleep(1)
-    return cameras
+    for camera in cameras:
+        camera.disconnect()
 
 
 def main():
@@ -61,7 +62,7 @@ def main():
                     lambda log=log: "connected" in log.read_text() and "Serving" in log.read_text()
                 )
                 url = re.search(r"http://\S+", log.read_text())[0]
-                connections = simulate(broker.port, count, interval_s, rounds)
+                simulate(broker.port, count, interval_s, rounds)
                 ticks = sum(map(int, Path(f"/proc/{process.pid}/stat").read_text().split()[13:15]))
                 (data, data_time), (_, metrics_time) = (
                     fetch(url + "fleet.json"),
@@ -70,7 +71,7 @@ def main():
                 heard = sum(camera["summaries"] for camera in json.loads(data)["cameras"])
                 load, memory = ticks / 100 / (interval_s * rounds), memory_mb(process, "VmHWM")
                 row(
-                    len(connections),
+                    count,
                     f"{interval_s} s",
                     count * rounds,
                     heard,
