@@ -9,7 +9,7 @@ import numpy as np
 from passerby.agent import boxes
 from passerby.agent.arrays import Indices, Pixels
 from passerby.agent.detect.evidence import SURE, face_logits, needed_logits, without_echoes
-from passerby.agent.detect.proposals import propose
+from passerby.agent.detect.proposals import EVERY_LEVEL, propose
 from passerby.agent.detect.pyramid import Pyramid
 from passerby.agent.detect.verifier import verify
 from passerby.agent.faces import Faces
@@ -34,7 +34,7 @@ class _Look:
     pyramid: Pyramid
     zoom: float
     min_score: float
-    levels: slice = field(default_factory=lambda: slice(None))
+    levels: slice = field(default_factory=lambda: EVERY_LEVEL)
     turn: int = 0
     frames: int = 1
 

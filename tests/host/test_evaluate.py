@@ -111,8 +111,9 @@ def test_roles_from_pixels_and_from_boxes_alone(data):
         "--min-size",
         12,
     )
-    assert pixels["recall"] >= 0.95
-    assert pixels["fpr"] <= 0.25
+    # Floors just under the figures in docs/benchmarks.md, to catch a regression.
+    assert pixels["recall"] >= 0.94
+    assert pixels["fpr"] <= 0.21
     assert (
         passerby_json("evaluate", "roles", roles / "dataset2b-boxes.csv", "--boxes-only")[
             "accuracy"

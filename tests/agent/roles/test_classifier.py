@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given
@@ -76,8 +77,6 @@ def test_measurements_follow_the_table_s_definitions():
     ("name", "yaw"), [("image00251", -55), ("image00475", 66), ("image00050", 1)]
 )
 def test_yaw_agrees_with_aflw2000(pipeline, data, name, yaw):
-    import cv2
-
     faces = pipeline.decide(cv2.imread(str(Path(data, "pose", f"{name}.jpg")))).faces
     largest = np.argmax(np.ptp(faces.boxes_xyxy[:, 1::2], axis=1) * faces.scores)
     assert head_pose(faces.landmarks_xy)[largest, 0] == pytest.approx(yaw, abs=20)
