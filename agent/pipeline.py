@@ -26,7 +26,7 @@ from passerby.agent.track.tracker import Observation
 MAX_WORKERS = 8
 # While one worker sweeps, the others need this many lighter frames to stay busy.
 _FRAMES_AHEAD = 5
-_HAND_HELD_LEEWAY = 1.5
+_HAND_HELD_LEEWAY = 1.25
 
 
 class Pipeline:

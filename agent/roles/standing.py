@@ -12,7 +12,7 @@ _SMOOTHING_S = 0.3
 # A subject keeps the role a little below the threshold, so that covers do not flicker.
 _MARGIN = 0.1
 # Limits over the dwell time for gaining the role. They are twice as wide for keeping it.
-_MAX_DRIFT_SIZES, _MAX_GROWTH, _MAX_YAW_DEG = 0.35, 0.09, 30.0
+_MAX_DRIFT_SIZES, _MAX_GROWTH, _MAX_YAW_DEG = 0.18, 0.07, 30.0
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,7 @@ def test_role_is_earned_after_the_dwell_time():
     [
         {"x": lambda t: 60 * t},
         {"size": lambda t: 60 * 1.15**t},
+        {"x": lambda t: 11 * np.sin(5 * t), "size": lambda t: 80 * 1.04**t},
         {"yaw": lambda t: 50},
         {"probability": lambda t: 0.6},
         {"probability": lambda t: np.nan},
