@@ -52,8 +52,12 @@ def _states(folder: Path, output: Path) -> Iterator[tuple[Task, State]]:
 
 
 def _is_due(task: Task, state: State, offered: tuple[State, float] | None) -> bool:
-    if offered is not None and (offered[0] != state or time.monotonic() < offered[1] + _RETRY_S):
-        return offered[0] != state
+    if offered is not None:
+        offered_state, offered_s = offered
+        if offered_state != state:
+            return True
+        if time.monotonic() < offered_s + _RETRY_S:
+            return False
     try:
         # FAT keeps times to two seconds.
         return abs(task.target.stat().st_mtime_ns - state[1]) >= 2e9

@@ -93,7 +93,8 @@ def _decode(image: Image.Image, path: Path) -> Photo:
     if is_png and getattr(image, "is_animated", False):
         raise InputError(f"{path}: animated PNG is not supported")
     image.load()
-    options = {key: image.info[key] for key in ["icc_profile"] if image.info.get(key)}
+    profile = image.info.get("icc_profile")
+    options: dict[str, Any] = {"icc_profile": profile} if profile else {}
     png = path.read_bytes() if is_png else b""
     if isinstance(image, JpegImagePlugin.JpegImageFile):
         # Pillow cannot write the rarer subsamplings, which become none.
