@@ -28,6 +28,13 @@ def around(centres_xy: Floats, extents_wh: Floats) -> Floats:
     return np.concatenate([centres_xy - extents_wh / 2, centres_xy + extents_wh / 2], axis=1)
 
 
+def as_xywh(boxes_xyxy: Floats) -> list[tuple[int, int, int, int]]:
+    """Whole pixels, as results give them."""
+    return [
+        (x0, y0, x1 - x0, y1 - y0) for x0, y0, x1, y1 in boxes_xyxy.round().astype(int).tolist()
+    ]
+
+
 def mapped(points_xy: Floats, affine: Floats) -> Floats:
     return np.asarray(points_xy @ affine[:, :2].T + affine[:, 2])
 

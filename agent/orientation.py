@@ -43,3 +43,12 @@ QUARTER_TURNS = (
     Orientation(swap_axes=True, mirror_x=True),
 )
 """Anticlockwise."""
+EXIF_ORIENTATIONS = {
+    2: Orientation(mirror_x=True),
+    3: QUARTER_TURNS[2],
+    4: Orientation(mirror_y=True),
+    5: Orientation(swap_axes=True),
+    6: QUARTER_TURNS[3],
+    7: Orientation(swap_axes=True, mirror_x=True, mirror_y=True),
+    8: QUARTER_TURNS[1],
+}

@@ -1,104 +1,138 @@
-"""The one path from a raw picture to a redacted one: detect, track, tell roles, cover."""
+"""The one path from a raw picture to its covers: detect, track, tell roles, weigh the risk."""
 
 import itertools
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+import numpy as np
+
 from passerby.agent import boxes
 from passerby.agent.arrays import Pixels
+from passerby.agent.consent.embedder import is_recognisable
+from passerby.agent.consent.lists import ConsentLists
 from passerby.agent.cover.redacted import Redacted, redact
 from passerby.agent.detect.detector import FaceDetector
 from passerby.agent.detect.pyramid import Pyramid
-from passerby.agent.inference.runtime import usable_cores
+from passerby.agent.faces import CERTAIN_FACE
+from passerby.agent.risk.cues import CameraCues
+from passerby.agent.risk.gallery import Gallery
 from passerby.agent.roles import zones
 from passerby.agent.roles.classifier import RoleClassifier
-from passerby.agent.roles.decisions import Decisions
+from passerby.agent.roles.decisions import (
+    EVERY_FACE,
+    IN_ZONE,
+    ON_HIDE_LIST,
+    ON_KEEP_LIST,
+    Decisions,
+)
 from passerby.agent.roles.standing import RoleRule
 from passerby.agent.settings import Settings
 from passerby.agent.source.frame import Frame
-from passerby.agent.source.photo import Photo
-from passerby.agent.threads import ordered_map
+from passerby.agent.threads import ordered_map, usable_cores
 from passerby.agent.track.delay import track_with_delay
 from passerby.agent.track.motion import Backdrop
 from passerby.agent.track.schedule import Scheduled, schedule
 from passerby.agent.track.tracker import Observation
 
-MAX_WORKERS = 8
+_MAX_FRAME_WORKERS = 8
 # While one worker sweeps, the others need this many lighter frames to stay busy.
 _FRAMES_AHEAD = 5
 _HAND_HELD_LEEWAY = 1.25
 
 
 class Pipeline:
-    """Holds the loaded models. Several threads may redact photos through one pipeline.
+    """Holds the loaded models. Several threads may take photos through one pipeline.
 
-    `threads` is the number of cores that each network call uses: all of them suit one
-    large photo, and one suits many photos or frames side by side. `settings` may be replaced
-    at any time by a copy with a stricter cover or style.
+    `settings` may be replaced at any time by a copy with a stricter cover or style.
     """
 
-    def __init__(self, settings: Settings, threads: int = 1) -> None:
+    def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.workers = min(MAX_WORKERS, max(1, usable_cores() // threads))
         store = settings.model_store
         self.detector = FaceDetector(
-            store.load("detector", threads),
-            store.load("verifier", threads),
-            settings.face_threshold,
+            store.load("detector"), store.load("verifier"), settings.face_threshold
         )
-        self._roles = RoleClassifier(store.load("roles")) if settings.cover != "all" else None
+        self.roles = RoleClassifier(store.load("roles")) if settings.cover != "all" else None
+        self.lists = (
+            ConsentLists(settings, self.detector) if settings.keep or settings.hide else None
+        )
 
     def decide(self, image_bgr: Pixels) -> Decisions:
         faces = self.detector.search_photo(image_bgr)
-        if self._roles is None:
-            return Decisions.cover_all(faces)
-        decisions = self._roles.decide(image_bgr, faces, self.settings.subject_threshold)
+        if self.roles is None:
+            decisions = Decisions.cover_all(faces)
+        else:
+            decisions = self.roles.decide(image_bgr, faces, self.settings.subject_threshold)
+        if self.lists is not None:
+            listed = self.lists.look_up(
+                image_bgr, faces, is_recognisable(faces) | decisions.is_subject
+            )
+            decisions = decisions.keeping(listed.consents, ON_KEEP_LIST)
+            decisions = decisions.covering(listed.objects, ON_HIDE_LIST)
         return self._apply_policy(decisions, image_bgr.shape[1::-1])
 
-    def redact_photo(self, photo: Photo) -> Redacted[Photo]:
-        """Paints on `photo` itself."""
-        zones_xy = zones.in_pixels(self.settings.covered_zones, photo.pixels.shape[1::-1])
-        return redact(photo, self.decide(photo.bgr()), self.settings.style, zones_xy)
+    def new_gallery(self) -> Gallery:
+        return Gallery(CameraCues(self.settings.model_store.load("cues")), self.settings.gallery_s)
 
-    def redact_frames(
-        self, frames: Iterable[Frame], *, fixed_camera: bool = False
-    ) -> Iterator[Redacted[Frame]]:
+    def decide_frames(
+        self, frames: Iterable[Frame], gallery: Gallery | None = None, *, fixed_camera: bool = False
+    ) -> Iterator[tuple[Frame, Decisions]]:
         """Yields every frame, in order, about a third of a second of video after taking it."""
         leeway = 1 if fixed_camera else _HAND_HELD_LEEWAY
         rule = RoleRule(self.settings.subject_threshold, self.settings.dwell_s, leeway)
+        workers = min(_MAX_FRAME_WORKERS, usable_cores())
+        if gallery is None and self.settings.body_cover == "risky":
+            gallery = self.new_gallery()
         for size, alike in itertools.groupby(frames, lambda frame: frame.upright_size):
             scheduled = schedule(alike, self.settings.sweep_interval_s)
-            observed = ordered_map(
-                self._observe, scheduled, self.workers, ahead=self.workers + _FRAMES_AHEAD
-            )
+            observed = ordered_map(self._observe, scheduled, workers, workers + _FRAMES_AHEAD)
             for frame, tracked in track_with_delay(observed, rule):
                 decisions = self._apply_policy(tracked, size)
-                to_stored = frame.to_stored
-                stored = replace(decisions, faces=decisions.faces.transformed(to_stored))
-                zones_xy = zones.in_pixels(self.settings.covered_zones, size)
-                zones_xy = [boxes.mapped(zone, to_stored) for zone in zones_xy]
-                yield redact(frame, stored, self.settings.style, zones_xy)
+                risky = frozenset() if gallery is None else gallery.assess(frame, decisions)
+                if self.settings.body_cover in ("risky", None):
+                    decisions = replace(decisions, whole_bodies=risky)
+                yield frame, decisions
+
+    def redact_frames(
+        self, frames: Iterable[Frame], gallery: Gallery | None = None, *, fixed_camera: bool = False
+    ) -> Iterator[Redacted[Frame]]:
+        for frame, decisions in self.decide_frames(frames, gallery, fixed_camera=fixed_camera):
+            to_stored = frame.to_stored
+            stored = replace(decisions, faces=decisions.faces.transformed(to_stored))
+            zones_xy = zones.in_pixels(self.settings.covered_zones, frame.upright_size)
+            zones_xy = [boxes.mapped(zone, to_stored) for zone in zones_xy]
+            yield redact(frame, stored, self.settings.style, zones_xy)
 
     def _apply_policy(self, decisions: Decisions, size_wh: tuple[int, ...]) -> Decisions:
         settings = self.settings
-        if settings.cover == "all":
-            return decisions.also_covering(decisions.is_subject, "every face is covered")
+        if settings.body_cover == "always":
+            certain = itertools.compress(decisions.people, decisions.faces.scores >= CERTAIN_FACE)
+            decisions = replace(decisions, whole_bodies=frozenset(certain))
+        if settings.cover == "all" and settings.keep is None:
+            return decisions.covering(decisions.is_subject, EVERY_FACE)
         barred = zones.in_pixels(settings.no_subject_zones + settings.covered_zones, size_wh)
-        return decisions.also_covering(
-            zones.stand_in(decisions.faces, barred), "in a zone without subjects"
-        )
+        return decisions.covering(zones.stand_in(decisions.faces, barred), IN_ZONE)
 
     def _observe(self, scheduled: Scheduled) -> tuple[Frame, Observation]:
-        frame, probabilities = scheduled.frame, None
+        frame, probabilities, listed = scheduled.frame, None, None
         if scheduled.is_sweep:
             pyramid = Pyramid(frame.upright_bgr())
             faces = self.detector.sweep(pyramid, scheduled.frames_since_sweep)
-            if self._roles is not None:
-                probabilities, _ = self._roles.judge(pyramid[0], faces)
+            probabilities = np.zeros(len(faces))
+            if self.roles is not None:
+                probabilities, _ = self.roles.judge(pyramid[0], faces)
+            if self.lists is not None:
+                listed = self.lists.look_up(pyramid[0], faces, probabilities > 0)
         else:
             pyramid = Pyramid(frame.half_size_bgr())
             faces = self.detector.glance(pyramid)
         backdrop = Backdrop(pyramid, frame.upright_size[0])
         return frame, Observation(
-            frame.time_s, faces, backdrop, scheduled.is_sweep, scheduled.is_abrupt, probabilities
+            frame.time_s,
+            faces,
+            backdrop,
+            scheduled.is_sweep,
+            scheduled.is_abrupt,
+            probabilities,
+            listed,
         )

@@ -57,10 +57,17 @@ class Settings(BaseModel):
 
     cover: Annotated[Literal["bystanders", "all"], _any_case] = "bystanders"
     style: Annotated[Style, _any_case] = "soft"
+    body_cover: Annotated[Literal["never", "risky", "always"] | None, _any_case] = None
+    raw_format: Annotated[Literal["jpeg", "tiff"], _any_case] = "jpeg"
     face_threshold: float = Field(default=0.1, ge=0.01, le=0.5)
     subject_threshold: float = Field(default=0.55, ge=0.5, le=0.999)
     sweep_interval_s: float = Field(default=0.2, ge=0, le=0.5)
     video_crf: int = Field(default=22, ge=1, le=40)
+
+    keep: UserPath | None = None
+    hide: UserPath | None = None
+    keep_similarity: float | None = Field(default=None, gt=0, lt=1)
+    hide_similarity: float | None = Field(default=None, gt=0, lt=1)
 
     models: UserPath | None = None
     runtime: Annotated[Runtime, _any_case] = "onnxruntime"
@@ -77,6 +84,7 @@ class Settings(BaseModel):
     rotate: Annotated[Literal[0, 90, 180, 270], _from_json] = 0
     flip: Annotated[Literal["none", "horizontal", "vertical"], _any_case] = "none"
     dwell_s: float = Field(default=1, ge=0.5, le=60)
+    gallery_s: float = Field(default=600, ge=1, le=86_400)
 
     name: Annotated[str, Field(min_length=1, max_length=64), AfterValidator(_check_name)] = Field(
         default_factory=socket.gethostname

@@ -1,12 +1,28 @@
 """Overlaps work on threads; the codecs, OpenCV and the runtimes all release the GIL."""
 
+import functools
+import os
+import sys
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+from contextlib import contextmanager
+from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
+"""The built-in `map`, or `map_on_all_cores`."""
+
+# Two 24-megapixel photos, which with their working copies stay within 700 MB.
+_PIXELS_AT_ONCE = 50_000_000
+
+
+def usable_cores() -> int:
+    if sys.platform == "linux":
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
 
 def ordered_map(
@@ -24,3 +40,40 @@ def ordered_map(
             yield pending.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def map_photos(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """A photo to each core, and some waiting, so that one slow photo does not hold up the rest."""
+    return ordered_map(function, items, usable_cores(), 8 * usable_cores())
+
+
+def map_on_all_cores(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterable[Result]:
+    """For the pieces of one picture. `function` must not call this itself."""
+    listed = list(items)
+    return (_shared_pool(os.getpid()).map if len(listed) > 1 else map)(function, listed)
+
+
+@functools.cache
+def _shared_pool(process: int) -> ThreadPoolExecutor:
+    """One for each process, as threads do not survive a fork."""
+    return ThreadPoolExecutor(usable_cores())
+
+
+_pixels_held, _pixels_released = 0, threading.Condition()
+
+
+@contextmanager
+def room_for(pixels: int) -> Iterator[None]:
+    """Waits until a picture fits in memory beside the others, or would be alone there."""
+    global _pixels_held
+    with _pixels_released:
+        _pixels_released.wait_for(
+            lambda: not _pixels_held or _pixels_held + pixels <= _PIXELS_AT_ONCE
+        )
+        _pixels_held += pixels
+    try:
+        yield
+    finally:
+        with _pixels_released:
+            _pixels_held -= pixels
+            _pixels_released.notify_all()

@@ -9,16 +9,7 @@ from passerby.cli.output import counted, print_json, say
 
 
 @click.command("demo")
-@click.option(
-    "-o",
-    "--output",
-    "folder",
-    type=options.PATH,
-    default="passerby-demo",
-    show_default=True,
-    metavar="DIR",
-    help="Where the result goes.",
-)
+@options.output_folder("Where the result goes.", "passerby-demo")
 @options.cover_options
 @options.model_options
 @options.as_json

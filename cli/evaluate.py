@@ -110,3 +110,26 @@ def roles(
         [name.replace("_", " ") for name in result], [[percent(value) for value in result.values()]]
     )
     print_table(["subjects", *by_subjects], [["accuracy", *map(percent, by_subjects.values())]])
+
+
+@command.command()
+@click.argument("folder", type=options.EXISTING_FOLDER)
+@options.model_options
+@options.as_json
+def identities(folder: Path, as_json: bool, **flags: Any) -> None:
+    """False and true matches of the face embedder. FOLDER has a subfolder for each person."""
+    from passerby.agent.settings import load_settings
+    from passerby.host.evaluate.identities import evaluate_identities
+
+    scores = evaluate_identities(folder, load_settings(**flags))
+    if as_json:
+        print_json({"version": 1, **asdict(scores)})
+        return
+    say(f"{counted(scores.portraits, 'portrait')}; {scores.unusable} had no single face")
+    print_table(
+        ("", "similarity", "false matches", "true matches"),
+        [
+            (name, at.similarity, f"{at.false_matches:.4%}", percent(at.true_matches))
+            for name, at in scores.thresholds.items()
+        ],
+    )

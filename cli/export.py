@@ -8,21 +8,13 @@ from passerby.cli.output import print_json, print_table, say
 
 
 @click.command("export")
-@click.option(
-    "-o",
-    "--output",
-    "folder",
-    required=True,
-    type=options.PATH,
-    metavar="DIR",
-    help="The models folder to write.",
-)
+@options.output_folder("The models folder to write.")
 @options.checkpoints
 @click.option(
     "--faces",
     type=options.EXISTING_FOLDER,
     metavar="DIR",
-    help="Export detector and verifier, calibrated and checked on these photos.",
+    help="Export each trained image model, calibrated and checked on these photos.",
 )
 @click.option(
     "--roles",
@@ -44,7 +36,7 @@ def command(
     """Write checkpoints as ONNX and OpenVINO, float and int8. Needs the 'train' extra."""
     if not faces and not table:
         raise click.UsageError("give --faces, --roles or both")
-    options.require_train_extra()
+    options.require_extra("train")
     from passerby.export.bundle import write_bundle
     from passerby.export.recipes import recipes
 

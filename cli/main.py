@@ -9,7 +9,20 @@ import sys
 import click
 
 from passerby.agent.errors import PasserbyError, UsageError, without_passwords
-from passerby.cli import demo, doctor, evaluate, export, fleet, redact, run, train
+from passerby.cli import (
+    audit,
+    demo,
+    doctor,
+    evaluate,
+    export,
+    fleet,
+    redact,
+    review,
+    risk,
+    run,
+    study,
+    train,
+)
 from passerby.cli.output import complain
 from passerby.cli.process import prepare_process
 
@@ -22,7 +35,20 @@ def passerby() -> None:
     """Keep the subjects of a picture and cover the bystanders, before anything is saved."""
 
 
-for module in (demo, redact, run, doctor, fleet, evaluate, train, export):
+for module in (
+    demo,
+    redact,
+    review,
+    run,
+    doctor,
+    fleet,
+    risk,
+    study,
+    audit,
+    evaluate,
+    train,
+    export,
+):
     passerby.add_command(module.command)
 
 

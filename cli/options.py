@@ -40,12 +40,26 @@ model_options = _together(
     click.option("--runtime", metavar="onnxruntime|openvino", help="Default: onnxruntime."),
     click.option("--precision", metavar="float|int8", help="Default: float."),
 )
-cover_options = _together(
+inputs = click.argument("inputs", nargs=-1, required=True, type=PATH)
+cluster = click.option(
+    "--cluster", metavar="ADDRESS", help="A Dask scheduler whose workers see the same files."
+)
+role_options = _together(
     click.option("--cover", metavar="bystanders|all", help="Whom to cover. Default: bystanders."),
+    click.option("--keep", type=PATH, metavar="DIR", help="Portraits of people to leave clear."),
+    click.option("--hide", type=PATH, metavar="DIR", help="Portraits of people to cover always."),
+)
+cover_options = _together(
+    role_options,
     click.option(
         "--style",
         metavar="soft|black|white|blur|pixelate",
         help="Default: soft. Blur and pixelate can be reversed.",
+    ),
+    click.option(
+        "--body-cover",
+        metavar="never|risky|always",
+        help="Whom to cover from head to foot. Default: risky on a camera, otherwise never.",
     ),
 )
 broker_option = click.option(
@@ -66,6 +80,24 @@ checkpoints = click.option(
 )
 
 
-def require_train_extra() -> None:
-    if missing := [name for name in ("torch", "timm", "onnx", "onnxscript") if not find_spec(name)]:
-        raise click.UsageError(f"{', '.join(missing)} not installed; install the 'train' extra")
+device_options = _together(
+    click.option("--seed", type=click.IntRange(0, 2**32), default=0, show_default=True),
+    click.option(
+        "--device", type=click.Choice(["auto", "cpu", "cuda"]), default="auto", show_default=True
+    ),
+)
+_EXTRAS = {"host": ("torch", "timm"), "train": ("torch", "timm", "onnx", "onnxscript")}
+
+
+def output_folder(
+    help: str, default: str | None = None, *, required: bool = True
+) -> Callable[[Command], Command]:
+    given = (
+        {"required": required} if default is None else {"default": default, "show_default": True}
+    )
+    return click.option("-o", "--output", "folder", type=PATH, metavar="DIR", help=help, **given)
+
+
+def require_extra(extra: str) -> None:
+    if missing := [name for name in _EXTRAS[extra] if not find_spec(name)]:
+        raise click.UsageError(f"{', '.join(missing)} not installed; install the '{extra}' extra")

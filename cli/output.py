@@ -41,14 +41,14 @@ def counted(number: int, noun: str) -> str:
 
 
 @contextmanager
-def progress_bar() -> Iterator[Callable[[float, int], None]]:
+def progress_bar(unit: str = "files") -> Iterator[Callable[[float, int], None]]:
     if not sys.stderr.isatty():
         yield lambda done, total: None
         return
     from tqdm import tqdm
 
-    layout = "{percentage:3.0f}% |{bar}| {n:.1f} of {total} files, {remaining} left"
-    with tqdm(total=1, bar_format=layout, leave=False) as bar:
+    layout = "{percentage:3.0f}% |{bar}| {n:.1f} of {total} {unit}, {remaining} left"
+    with tqdm(total=1, unit=unit, bar_format=layout, leave=False) as bar:
 
         def show(done: float, total: int) -> None:
             bar.total = total

@@ -21,10 +21,7 @@ def command() -> None:
 def _subcommand(function: Callable[..., None]) -> click.Command:
     @command.command()
     @options.checkpoints
-    @click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
-    @click.option(
-        "--device", type=click.Choice(["auto", "cpu", "cuda"]), default="auto", show_default=True
-    )
+    @options.device_options
     @click.option(
         "--effort",
         type=click.FloatRange(0, min_open=True),
@@ -36,8 +33,9 @@ def _subcommand(function: Callable[..., None]) -> click.Command:
     def with_training(
         checkpoints: Path, seed: int, device: str, effort: float, **rest: Any
     ) -> None:
-        options.require_train_extra()
-        from passerby.export.loop import Training, choose_device
+        options.require_extra("train")
+        from passerby.export.loop import Training
+        from passerby.host.study.device import choose_device
 
         function(Training(checkpoints, seed, choose_device(device), effort), **rest)
 
@@ -80,6 +78,39 @@ def verifier(training: "Training", faces: Path, coco: Path | None) -> None:
     say(
         f"Saved {training.keep('verifier', train_verifier(training_scenes(faces, coco), training))}"
     )
+
+
+@_subcommand
+@_faces
+@_negatives
+def finder(training: "Training", faces: Path, coco: Path | None) -> None:
+    """Train the audit's finder of covered heads, on covers that are made up."""
+    from passerby.export.covers.finder import train_finder
+    from passerby.export.scenes import training_scenes
+
+    say(f"Saved {training.keep('finder', train_finder(training_scenes(faces, coco), training))}")
+
+
+@_subcommand
+@_faces
+@_negatives
+def inspector(training: "Training", faces: Path, coco: Path | None) -> None:
+    """Train the audit's inspector of covers, also on the trained finder's mistakes."""
+    from passerby.export.covers.inspector import train_inspector
+    from passerby.export.scenes import training_scenes
+
+    model = train_inspector(training_scenes(faces, coco), training)
+    say(f"Saved {training.keep('inspector', model)}")
+
+
+@_subcommand
+@_faces
+def cues(training: "Training", faces: Path) -> None:
+    """Distil the study's body cues into a model for cameras."""
+    from passerby.export.cues.train import train_cues
+    from passerby.export.scenes import face_scenes
+
+    say(f"Saved {training.keep('cues', train_cues(face_scenes(faces, 'train'), training))}")
 
 
 @_subcommand

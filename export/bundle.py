@@ -10,7 +10,7 @@ from typing import get_args
 import numpy as np
 
 from passerby.agent.errors import ModelError
-from passerby.agent.inference.runtime import Network, Runtime, load_network, usable_cores
+from passerby.agent.inference.runtime import Network, Runtime, load_network
 from passerby.agent.inference.store import MANIFEST, Manifest, ModelName, Precision, sha256_of
 from passerby.agent.write.atomic import atomic_path
 from passerby.export.convert import Exportable, as_network, write_float, write_int8, write_openvino
@@ -71,6 +71,6 @@ def _export(name: ModelName, model: Exportable, folder: Path) -> Iterator[Parity
     for precision, path in paths.items():
         files: dict[Runtime, Path] = {"onnxruntime": path, "openvino": write_openvino(path)}
         for runtime, file in files.items():
-            found = probabilities(load_network(file, runtime, usable_cores()))
+            found = probabilities(load_network(file, runtime))
             relevant = ~(np.maximum(found, expected) < min(_RELEVANT_PROBABILITY, expected.max()))
             yield Parity(name, precision, runtime, float(np.abs(found - expected)[relevant].mean()))

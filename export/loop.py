@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from tqdm import tqdm
 
 from passerby.agent.errors import UsageError
+from passerby.host.study.device import half_precision
 
 _CHECKPOINT_EVERY = 500
 Module = TypeVar("Module", bound=nn.Module)
@@ -40,6 +41,9 @@ class Training:
 
     def tensor(self, array: Any) -> Tensor:
         return torch.as_tensor(array, device=self.device)
+
+    def half_precision(self) -> torch.autocast:
+        return half_precision(self.device)
 
     def fit(
         self,
@@ -94,11 +98,3 @@ def restore(model: Module, checkpoints: Path, name: str) -> Module:
         raise UsageError(f"{path}: no such checkpoint; run 'passerby train {name}' first")
     model.load_state_dict(torch.load(path, map_location="cpu"))
     return model.eval()
-
-
-def choose_device(name: str) -> str:
-    if name == "auto":
-        return "cuda" if torch.cuda.is_available() else "cpu"
-    if name == "cuda" and not torch.cuda.is_available():
-        raise UsageError("--device cuda: torch sees no GPU")
-    return name

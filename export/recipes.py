@@ -1,5 +1,6 @@
 """For each model: how its checkpoint becomes something to export."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -8,10 +9,16 @@ from passerby.agent import boxes
 from passerby.agent.arrays import Floats, Pixels
 from passerby.agent.detect.proposals import SCORE_CHANNELS, STRIDES, propose
 from passerby.agent.detect.verifier import CROP_FACE_SIZES, CROP_PX, FACE_CHANNEL
+from passerby.agent.errors import UsageError
 from passerby.agent.inference.runtime import Network
 from passerby.agent.inference.store import ModelName
+from passerby.agent.risk.cues import evidence
 from passerby.agent.roles.features import encode
 from passerby.export.convert import Exportable, as_network
+from passerby.export.covers.finder import covered_views
+from passerby.export.covers.inspector import Examples, Inspector
+from passerby.export.cues.network import CueModel
+from passerby.export.cues.train import clothes_crops
 from passerby.export.detector.network import Convolution, Detector
 from passerby.export.detector.train import calibration_images
 from passerby.export.loop import restore
@@ -19,46 +26,64 @@ from passerby.export.roles.network import Ensemble
 from passerby.export.roles.views import random_view
 from passerby.export.scenes import Scene, face_scenes
 from passerby.export.verifier.network import Verifier
+from passerby.host.audit.inspector import MANIPULATED_CHANNEL
 from passerby.host.evaluate.role_tables import RolePhoto, read_feature_table
 
-_PHOTOS = 40
+_PHOTOS, _CROPS = 40, 512
 _CONVOLUTIONAL = ["Conv", "Relu", "MaxPool", "Add", "Resize"]
 
 
 def recipes(
     checkpoints: Path, faces: Path | None, table: Path | None
 ) -> dict[ModelName, Exportable]:
+    """With `faces`, every model that looks at pixels and has a checkpoint."""
     models: dict[ModelName, Exportable] = {}
     if faces is not None:
+        trained = [name for name in _FROM_PIXELS if (checkpoints / f"{name}.pt").is_file()]
+        if not trained:
+            raise UsageError(
+                f"{checkpoints}: no checkpoint of {', '.join(_FROM_PIXELS)}; train one first"
+            )
         train, tune = face_scenes(faces, "train"), face_scenes(faces, "tune")
-        models["detector"] = _detector(checkpoints, train, tune)
-        models["verifier"] = _verifier(checkpoints, train, tune)
+        models = {name: _FROM_PIXELS[name](checkpoints, train, tune) for name in trained}
     if table is not None:
         models["roles"] = _roles(checkpoints, read_feature_table(table))
     return models
 
 
 def _detector(checkpoints: Path, train: list[Scene], tune: list[Scene]) -> Exportable:
-    detector = restore(Detector(), checkpoints, "detector")
+    step = STRIDES[-1]
+    whole = [
+        s.pyramid[0][: s.pyramid.height // step * step, : s.pyramid.width // step * step]
+        for s in tune
+    ]
+    return _proposer(
+        restore(Detector(), checkpoints, "detector"),
+        calibration_images(train, np.random.default_rng(0)),
+        [np.ascontiguousarray(image[None]) for image in whole[:_PHOTOS]],
+    )
+
+
+def _finder(checkpoints: Path, train: list[Scene], tune: list[Scene]) -> Exportable:
+    calibration, held_out = (covered_views(s, np.random.default_rng(0)) for s in (train, tune))
+    return _proposer(restore(Detector(), checkpoints, "finder"), calibration, np.split(held_out, 6))
+
+
+def _proposer(detector: Detector, calibration: Pixels, held_out: list[Pixels]) -> Exportable:
     layers = {
         f"{name}.conv.weight": m
         for name, m in detector.named_modules()
         if isinstance(m, Convolution)
     }
     last = [name for name in layers if name.startswith("heads") and "depthwise" in name]
-    step = STRIDES[-1]
-    whole = [
-        s.pyramid[0][: s.pyramid.height // step * step, : s.pyramid.width // step * step]
-        for s in tune
-    ]
     return Exportable(
         detector,
-        calibration=np.split(calibration_images(train, np.random.default_rng(0)), 6),
-        held_out=[np.ascontiguousarray(image[None]) for image in whole[:_PHOTOS]],
+        calibration=np.split(calibration, 6),
+        held_out=held_out,
         probabilities=lambda maps: np.concatenate(
             [np.sqrt(_sigmoid(cells[:, SCORE_CHANNELS]).prod(axis=1)).ravel() for cells in maps]
         ),
-        free_axes={0: 1, 1: step, 2: step},
+        free_axes={0: 1, 1: STRIDES[-1], 2: STRIDES[-1]},
         int8_operators=_CONVOLUTIONAL,
         # The ranges that training rounded to.
         ranges={
@@ -80,6 +105,39 @@ def _verifier(checkpoints: Path, train: list[Scene], tune: list[Scene]) -> Expor
         free_axes={0: 1},
         int8_operators=["Conv", "Relu"],
     )
+
+
+def _inspector(checkpoints: Path, train: list[Scene], tune: list[Scene]) -> Exportable:
+    finder, rng = as_network(restore(Detector(), checkpoints, "finder")), np.random.default_rng(0)
+    calibration, held_out = (
+        np.split(Examples(scenes[:_PHOTOS], finder).batch(_CROPS, rng)[0], 8)
+        for scenes in (train, tune)
+    )
+    return Exportable(
+        restore(Inspector(), checkpoints, "inspector"), calibration, held_out,
+        probabilities=lambda answers: _sigmoid(answers[0][:, MANIPULATED_CHANNEL]),
+        free_axes={0: 1}, int8_operators=["Conv", "Relu"],
+    )  # fmt: skip
+
+
+def _cues(checkpoints: Path, train: list[Scene], tune: list[Scene]) -> Exportable:
+    rng = np.random.default_rng(0)
+    calibration, held_out = (np.split(clothes_crops(s, _CROPS, rng), 8) for s in (train, tune))
+
+    def matches(answers: list[Floats]) -> Floats:
+        stripes = answers[0] / np.linalg.norm(answers[0], axis=2, keepdims=True)
+        return _sigmoid(evidence(stripes, stripes)[np.triu_indices(len(stripes), 1)])
+
+    return Exportable(
+        restore(CueModel(), checkpoints, "cues"), calibration, held_out, matches, free_axes={0: 1},
+        int8_operators=["Conv", "Relu"],
+    )  # fmt: skip
+
+
+_FROM_PIXELS: dict[ModelName, Callable[[Path, list[Scene], list[Scene]], Exportable]] = {
+    "detector": _detector, "verifier": _verifier, "cues": _cues, "finder": _finder,
+    "inspector": _inspector,
+}  # fmt: skip
 
 
 def _roles(checkpoints: Path, photos: list[RolePhoto]) -> Exportable:

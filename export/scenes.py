@@ -11,7 +11,7 @@ from passerby.agent import boxes
 from passerby.agent.arrays import Floats
 from passerby.agent.detect.pyramid import Pyramid
 from passerby.agent.errors import InputError
-from passerby.agent.source.photo import read_photo
+from passerby.agent.source.stills import read_photo
 from passerby.host.evaluate.labelled_photos import Split, boxes_of, read_labelled_photos, split_of
 
 

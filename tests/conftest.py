@@ -2,12 +2,13 @@ import os
 
 import pytest
 from hypothesis import settings
+from selenium import webdriver
 
 from passerby.agent.demo.scene import Scene
 from passerby.agent.pipeline import Pipeline
 from passerby.agent.settings import Settings
 from tests.support.media import write_clip
-from tests.support.needs import REPOSITORY, need
+from tests.support.needs import REPOSITORY, need, package, program
 from tests.support.servers import Mosquitto, RtspServer
 
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
@@ -52,3 +53,23 @@ def broker(tmp_path):
 def rtsp(tmp_path):
     with RtspServer(tmp_path) as server:
         yield server
+
+
+@pytest.fixture
+def browser():
+    options = webdriver.ChromeOptions()
+    options.binary_location = program("chromium")
+    flags = ["headless", "disable-gpu", "disable-quic", "no-first-run", "disable-sync"]
+    flags += ["disable-background-networking", "disable-component-update", "window-size=1400,900"]
+    for flag in flags + ["no-sandbox"] * (os.geteuid() == 0):
+        options.add_argument(f"--{flag}")
+    with webdriver.Chrome(options, webdriver.ChromeService(program("chromedriver"))) as driver:
+        yield driver
+
+
+@pytest.fixture(scope="session")
+def embedder_folder(tmp_path_factory):
+    package("torch")
+    from tests.support.embedder import export_stand_in
+
+    return export_stand_in(tmp_path_factory.mktemp("embedder"))

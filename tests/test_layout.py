@@ -24,9 +24,10 @@ def test_imports_point_down(layer):
     assert [found for found in imports(layer) if found[1].startswith(above)] == []
 
 
-def test_only_export_imports_torch_and_nothing_imports_a_runtime_directly():
+def test_only_export_and_the_study_import_torch_and_nothing_imports_a_runtime_directly():
     roots = {(layer, name.partition(".")[0]) for layer in LAYERS for _, name in imports(layer)}
-    assert {layer for layer, root in roots if root in ("torch", "timm")} == {"export"}
+    paths = [path for layer in LAYERS for path, name in imports(layer) if name in ("torch", "timm")]
+    assert [path for path in paths if not {"export", "study"} & set(path.parts)] == []
     assert not [found for found in roots if found[1] in ("onnxruntime", "openvino")]
 
 

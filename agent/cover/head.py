@@ -1,4 +1,4 @@
-"""The shape of a whole head, with hair and ears, from its face."""
+"""The shape of a whole head, with hair and ears, or of a whole body, from its face."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -15,10 +15,14 @@ _CIRCLE = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)], axis=1)
 
 @dataclass(frozen=True)
 class Ovals:
-    """Each is the unit circle under a 2x2 matrix, whose rows are its half axes, and a shift."""
+    """Each is the unit circle under a 2x2 matrix, whose rows are its half axes, and a shift.
+
+    With a `power` above 2 the circle is a superellipse, which comes closer to a square.
+    """
 
     centres_xy: Floats
     axes: Floats
+    power: int = 2
 
     @classmethod
     def of_heads(cls, faces: Faces) -> Self:
@@ -37,18 +41,27 @@ class Ovals:
         return cls(centres, np.stack([half_width * across, half_height * down], axis=1))
 
     @classmethod
+    def of_bodies(cls, faces: Faces) -> Self:
+        """Room for someone who stands or strides, from the chin down."""
+        down, (width, height) = body_axes(faces)
+        across = down[:, ::-1] * (1, -1)
+        centres = boxes.centres(faces.boxes_xyxy) + 4.4 * height * down
+        return cls(centres, np.stack([2.5 * width * across, 4.4 * height * down], axis=1), 6)
+
+    @classmethod
     def inside(cls, boxes_xyxy: Floats) -> Self:
         return cls(boxes.centres(boxes_xyxy), boxes.extents(boxes_xyxy)[:, None] * np.eye(2) / 2)
 
     def __getitem__(self, chosen: slice) -> Self:
-        return type(self)(self.centres_xy[chosen], self.axes[chosen])
+        return type(self)(self.centres_xy[chosen], self.axes[chosen], self.power)
 
     def scaled(self, factors_xy: Floats) -> Self:
-        return type(self)(self.centres_xy * factors_xy, self.axes * factors_xy)
+        return type(self)(self.centres_xy * factors_xy, self.axes * factors_xy, self.power)
 
     def outlines(self) -> Floats:
         """Polygons of shape (oval, corner, xy)."""
-        return np.asarray(self.centres_xy[:, None] + _CIRCLE @ self.axes)
+        corners = _CIRCLE / np.linalg.norm(_CIRCLE, self.power, axis=1, keepdims=True)
+        return np.asarray(self.centres_xy[:, None] + corners @ self.axes)
 
     def bounds(self, radius: float) -> Floats:
         """The box around each oval when it is `radius` times as large."""
@@ -60,7 +73,22 @@ class Ovals:
         x = (xs - self.centres_xy[:, :1]).astype(np.float32)[:, None, :]
         y = (ys - self.centres_xy[:, 1:]).astype(np.float32)[:, :, None]
         u, v = (x * inverse[:, 0, axis] + y * inverse[:, 1, axis] for axis in (0, 1))
-        return np.asarray(np.sqrt(u * u + v * v))
+        half = self.power // 2
+        return np.asarray(((u * u) ** half + (v * v) ** half) ** (1 / self.power))
+
+
+def body_axes(faces: Faces) -> tuple[Floats, Floats]:
+    """The direction of each body, and the width and height of an average face of that size.
+
+    A head leans while its body does not, so the direction is one of the picture's own four.
+    A profile's box is narrow, so the longer side alone gives the size.
+    """
+    angles = np.arctan2(*faces.downward_xy.T[::-1]) / (np.pi / 2)
+    # Only a head that lies nearly flat tells of a picture that is turned.
+    quarters = np.where(np.abs(angles - 1) < 0.7, 1, angles.round())
+    down = boxes.rotated(np.array([1.0, 0.0]), quarters * np.pi / 2).round()
+    height = boxes.extents(faces.boxes_xyxy).max(axis=1, keepdims=True)
+    return down, np.stack([0.78 * height, height])
 
 
 def lattices(windows_xyxy: Floats, cells: int) -> tuple[Floats, Floats]:

@@ -1,4 +1,4 @@
-"""Paints covers over heads, in place, on planes of any depth and subsampling.
+"""Paints covers over heads and bodies, in place, on planes of any depth and subsampling.
 
 Every style first erases the heads, so nothing of them can show through what is drawn on top.
 """
@@ -13,7 +13,7 @@ import numpy as np
 from passerby.agent import boxes
 from passerby.agent.arrays import Flags, Floats, Pixels
 from passerby.agent.cover.head import Ovals, lattices
-from passerby.agent.cover.soft import coarse_colours, soft_fills
+from passerby.agent.cover.soft import coarse_colours, surroundings, tinted
 from passerby.agent.faces import CERTAIN_FACE, Faces
 from passerby.agent.settings import Style
 from passerby.agent.source.plane import Plane
@@ -27,23 +27,23 @@ _SUBPIXEL_BITS = 3
 Window = tuple[slice, slice]
 
 
-def paint(planes: list[Plane], covered: Faces, kept: Faces, style: Style) -> None:
-    """Covers the heads of `covered`, whose coordinates are those of the first plane."""
+def paint(
+    planes: list[Plane], covered: Faces, kept: Faces, style: Style, bodies: Faces | None = None
+) -> None:
+    """Covers the heads of `covered` and the bodies of `bodies`, as placed on the first plane."""
     # The largest head is the nearest, and is painted last.
     covered = covered[np.argsort(boxes.areas(covered.boxes_xyxy))]
     heads = Ovals.of_heads(covered)
+    figures = [Ovals.of_bodies(bodies)] if bodies else []
     for plane in planes:
         scale = _scale(plane, planes)
         faces_xyxy, kept_xyxy = (faces.boxes_xyxy * np.tile(scale, 2) for faces in (covered, kept))
+        layers = [ovals.scaled(scale) for ovals in (*figures, heads)]
         with _sparing(plane.pixels, kept_xyxy, faces_xyxy[covered.scores >= CERTAIN_FACE]):
             if style in ("black", "white"):
-                _fill(
-                    plane.pixels,
-                    heads.scaled(scale),
-                    plane.black if style == "black" else plane.white,
-                )
+                _fill(plane.pixels, layers, plane.black if style == "black" else plane.white)
             elif len(covered):
-                _paint_softly(plane, heads.scaled(scale), faces_xyxy, style)
+                _paint_softly(plane, layers, faces_xyxy, style)
 
 
 def paint_zones(planes: list[Plane], zones_xy: Sequence[Floats], style: Style) -> None:
@@ -69,7 +69,7 @@ def _sparing(pixels: Pixels, kept_xyxy: Floats, covered_xyxy: Floats) -> Iterato
     for box, window in zip(kept_xyxy, _windows(kept_xyxy, pixels), strict=True):
         origin = np.array([window[1].start, window[0].start] * 2)
         spared = np.zeros(pixels[window].shape[:2], np.uint8)
-        _fill(spared, Ovals.inside(box[None] - origin), (1,))
+        _fill(spared, [Ovals.inside(box[None] - origin)], (1,))
         overlapping = covered_xyxy[boxes.intersections(covered_xyxy, box[None])[:, 0] > 0]
         for other in _windows(overlapping - origin, spared):
             spared[other] = 0
@@ -79,31 +79,37 @@ def _sparing(pixels: Pixels, kept_xyxy: Floats, covered_xyxy: Floats) -> Iterato
         cv2.copyTo(original, spared, patch)
 
 
-def _paint_softly(plane: Plane, heads: Ovals, faces_xyxy: Floats, style: Style) -> None:
+def _paint_softly(plane: Plane, layers: list[Ovals], faces_xyxy: Floats, style: Style) -> None:
+    """The last layer holds the heads of `faces_xyxy`. Those before it get no colour."""
     pixels = plane.pixels
-    bounds = _clipped(heads.bounds(_FEATHER[1]), pixels)
-    patches = [pixels[window] for window in _windows(bounds, pixels)]
+    bounds = [_clipped(ovals.bounds(_FEATHER[1]), pixels) for ovals in layers]
+    patches = [[pixels[window] for window in _windows(layer, pixels)] for layer in bounds]
     if style == "soft":
         cores = boxes.around(boxes.centres(faces_xyxy), 0.7 * boxes.extents(faces_xyxy))
         colours = coarse_colours(plane, [pixels[window] for window in _windows(cores, pixels)])
         hidden = np.zeros(pixels.shape[:2], np.uint8)
-        _fill(hidden, heads, (1,))
+        _fill(hidden, layers, (1,))
     else:
-        grids = np.stack([_reduced(patch, style) for patch in patches])
-    _fill(pixels, heads, plane.black)
-    for start in range(0, len(patches), _HEADS_AT_ONCE):
-        part = slice(start, start + _HEADS_AT_ONCE)
-        if style == "soft":
-            fills = soft_fills(
-                pixels, hidden, bounds[part], Ovals.inside(faces_xyxy[part]), colours[part]
-            )
-        else:
-            fills = grids[part]
-        if plane.has_alpha:
-            fills[..., -1] = plane.full_scale
-        opacities = _feathers(heads[part], bounds[part])
-        for patch, fill, opacity in zip(patches[part], fills.round(), opacities, strict=True):
-            _blend(patch, fill, opacity, smooth=style != "pixelate")
+        grids = [np.stack([_reduced(patch, style) for patch in layer]) for layer in patches]
+    _fill(pixels, layers, plane.black)
+    for layer, ovals in enumerate(layers):
+        for start in range(0, len(bounds[layer]), _HEADS_AT_ONCE):
+            part = slice(start, start + _HEADS_AT_ONCE)
+            windows = bounds[layer][part]
+            if style != "soft":
+                fills = grids[layer][part]
+            elif ovals is layers[-1]:
+                fills = surroundings(pixels, hidden, windows, colours[part])
+                fills = tinted(fills, windows, Ovals.inside(faces_xyxy[part]), colours[part])
+            else:
+                fills = surroundings(
+                    pixels, hidden, windows, np.mean([[plane.black], [plane.white]], 0)
+                )
+            if plane.has_alpha:
+                fills[..., -1] = plane.full_scale
+            opacities = _feathers(ovals[part], windows)
+            for patch, fill, opacity in zip(patches[layer][part], fills, opacities, strict=True):
+                _blend(patch, fill.round(), opacity, smooth=style != "pixelate")
 
 
 def _reduced(patch: Pixels, style: Style) -> Floats:
@@ -135,8 +141,8 @@ def _blend(patch: Pixels, fill: Floats, opacity: Floats, *, smooth: bool) -> Non
     patch[:] = blended if below is patch else blended.round()
 
 
-def _fill(canvas: Pixels, ovals: Ovals, colour: tuple[int, ...]) -> None:
-    for outline in _fixed_point(ovals.outlines()):
+def _fill(canvas: Pixels, layers: list[Ovals], colour: tuple[int, ...]) -> None:
+    for outline in _fixed_point(np.concatenate([ovals.outlines() for ovals in layers])):
         cv2.fillConvexPoly(canvas, outline, colour, cv2.LINE_8, _SUBPIXEL_BITS)
 
 

@@ -29,10 +29,8 @@ def coarse_colours(plane: Plane, faces: list[Pixels]) -> Floats:
     )
 
 
-def soft_fills(
-    pixels: Pixels, hidden: Pixels, windows_xyxy: Floats, faces: Ovals, colours: Floats
-) -> Floats:
-    """A small grid for each window: its visible pixels, fading to the colour at the face."""
+def surroundings(pixels: Pixels, hidden: Pixels, windows_xyxy: Floats, colours: Floats) -> Floats:
+    """A small grid for each window, over which its visible pixels are spread."""
     xs, ys = lattices(windows_xyxy, 2 * _GRID)
     samples = ys.astype(int)[:, :, None], xs.astype(int)[:, None, :]
     visible = (hidden[samples] == 0)[..., None]
@@ -42,6 +40,10 @@ def soft_fills(
     spread = (cells.reshape(-1, _GRID**2) @ _INFLUENCE).reshape(cells.shape).transpose(0, 2, 3, 1)
     colours = colours[:, None, None].astype(np.float32)
     # The tiny term gives the colour to a window that has nothing visible.
-    surroundings = (spread[..., :-1] + 1e-9 * colours) / (spread[..., -1:] + 1e-9)
+    return np.asarray((spread[..., :-1] + 1e-9 * colours) / (spread[..., -1:] + 1e-9))
+
+
+def tinted(grids: Floats, windows_xyxy: Floats, faces: Ovals, colours: Floats) -> Floats:
+    """Fades each grid to its colour at the face."""
     tint = _TINT_STRENGTH * np.exp(-0.8 * faces.radii(*lattices(windows_xyxy, _GRID)) ** 2.5)
-    return np.asarray(surroundings + tint[..., None] * (colours - surroundings))
+    return np.asarray(grids + tint[..., None] * (colours[:, None, None] - grids), np.float32)

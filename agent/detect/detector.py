@@ -14,6 +14,7 @@ from passerby.agent.detect.pyramid import Pyramid
 from passerby.agent.detect.verifier import verify
 from passerby.agent.faces import Faces
 from passerby.agent.inference.runtime import Network
+from passerby.agent.threads import Mapper, map_on_all_cores
 
 _SWEEP_SCORE, _GLANCE_SCORE, _PROBE_SCORE = 0.1, 0.3, 0.5
 _SMALLEST_FACE_PX = 8
@@ -37,6 +38,7 @@ class _Look:
     levels: slice = field(default_factory=lambda: EVERY_LEVEL)
     turn: int = 0
     frames: int = 1
+    mapper: Mapper = map
 
 
 class FaceDetector:
@@ -51,7 +53,7 @@ class FaceDetector:
         else:
             image_bgr = cv2.resize(image_bgr, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC)
         pyramid = Pyramid(image_bgr).stretched()
-        found = self._search_all_turns(_Look(pyramid, zoom, _SWEEP_SCORE))
+        found = self._search_all_turns(_Look(pyramid, zoom, _SWEEP_SCORE, mapper=map_on_all_cores))
         level = pyramid.level_within(_PROBE_PIXELS)
         for tilt_deg in (-_TILT_DEG, _TILT_DEG):
             tilted = self._search_tilted(pyramid[level], zoom / 2**level, tilt_deg)
@@ -104,13 +106,17 @@ class FaceDetector:
 
     def _search(self, look: _Look) -> tuple[Faces, Indices]:
         """The faces, at the picture's own size, and the quarter turns that set each upright."""
-        proposals = propose(self._detector, look.pyramid, look.min_score, look.levels, look.turn)
+        proposals = propose(
+            self._detector, look.pyramid, look.min_score, look.levels, look.turn, look.mapper
+        )
         sizes = boxes.sizes(proposals.boxes_xyxy) / look.zoom
         # A large face is rarely proposed with a low score, and is not worth verifying then.
         worthy = proposals.scores > np.interp(sizes, (24, 64), (_SWEEP_SCORE, 2 * _SWEEP_SCORE))
         worthy &= sizes >= _SMALLEST_FACE_PX
         proposals, sizes = proposals[worthy], sizes[worthy]
-        verdicts = verify(self._verifier, look.pyramid, proposals.boxes_xyxy, look.turn)
+        verdicts = verify(
+            self._verifier, look.pyramid, proposals.boxes_xyxy, look.turn, look.mapper
+        )
         logits = face_logits(verdicts.logits, proposals.scores, sizes)
         accepted = logits > needed_logits(self._threshold, sizes, look.frames)
         refined = (proposals.boxes_xyxy + verdicts.boxes_xyxy) / 2

@@ -1,5 +1,6 @@
 """The cascade's first stage: everything that might be a face, at every size."""
 
+import functools
 import itertools
 import math
 from collections.abc import Iterator
@@ -13,6 +14,7 @@ from passerby.agent.detect.pyramid import Pyramid
 from passerby.agent.faces import Faces
 from passerby.agent.inference.runtime import Network
 from passerby.agent.orientation import QUARTER_TURNS
+from passerby.agent.threads import Mapper
 
 STRIDES = (8, 16, 32)
 """The network gives one map for each, with the channels below."""
@@ -26,17 +28,24 @@ _TILE_OVERLAP = 32
 _LEVEL_FACE_PX = (16, 128)
 _MAX_OVERLAP = 0.4
 EVERY_LEVEL = slice(None)
+_Tile = tuple[Pixels, int, int]
 
 
 def propose(
-    network: Network, pyramid: Pyramid, min_score: float, levels: slice = EVERY_LEVEL, turn: int = 0
+    network: Network,
+    pyramid: Pyramid,
+    min_score: float,
+    levels: slice = EVERY_LEVEL,
+    turn: int = 0,
+    mapper: Mapper = map,
 ) -> Faces:
     """Searches `levels`, and the top one, for faces upright after `turn` quarter turns."""
     searched = [*range(pyramid.top)[levels], pyramid.top]
     found = []
     for level in searched:
         image_bgr = QUARTER_TURNS[turn].apply(pyramid[level])
-        faces = _decode(np.concatenate(list(_likely_cells(network, image_bgr, min_score))))
+        cells = mapper(functools.partial(_likely_cells, network, min_score), _tiles(image_bgr))
+        faces = _decode(np.concatenate(list(cells)))
         smallest = _LEVEL_FACE_PX[0] if level > searched[0] else 0
         largest = _LEVEL_FACE_PX[1] if level < pyramid.top else np.inf
         sizes = boxes.sizes(faces.boxes_xyxy)
@@ -46,19 +55,25 @@ def propose(
     return Faces.join(found).distinct(_MAX_OVERLAP)
 
 
-def _likely_cells(network: Network, image_bgr: Pixels, min_score: float) -> Iterator[Floats]:
+def _tiles(image_bgr: Pixels) -> Iterator[_Tile]:
+    height, width = image_bgr.shape[:2]
+    for (top, bottom), (left, right) in itertools.product(_spans(height), _spans(width)):
+        yield image_bgr[top:bottom, left:right], left, top
+
+
+def _likely_cells(network: Network, min_score: float, tile: _Tile) -> Floats:
     """Rows of a cell's channels, followed by its x and y in the image and its stride."""
     # A score is the geometric mean of two sigmoids, so neither can be below its square.
     lowest_logit = math.log(min_score**2 / (1 - min_score**2))
-    height, width = image_bgr.shape[:2]
-    for (top, bottom), (left, right) in itertools.product(_spans(height), _spans(width)):
-        tile = image_bgr[top:bottom, left:right]
-        below, beside = (-side % STRIDES[-1] for side in tile.shape[:2])
-        tile = cv2.copyMakeBorder(tile, 0, below, 0, beside, cv2.BORDER_CONSTANT)
-        for stride, (cells,) in zip(STRIDES, network(tile[None]), strict=True):
-            rows, columns = np.nonzero(np.minimum(*cells[SCORE_CHANNELS]) > lowest_logit)
-            place = [left + columns * stride, top + rows * stride, np.full(len(rows), stride)]
-            yield np.concatenate([cells[:, rows, columns], place], dtype=np.float32).T
+    pixels, left, top = tile
+    below, beside = (-side % STRIDES[-1] for side in pixels.shape[:2])
+    pixels = cv2.copyMakeBorder(pixels, 0, below, 0, beside, cv2.BORDER_CONSTANT)
+    found = []
+    for stride, (cells,) in zip(STRIDES, network(pixels[None]), strict=True):
+        rows, columns = np.nonzero(np.minimum(*cells[SCORE_CHANNELS]) > lowest_logit)
+        place = [left + columns * stride, top + rows * stride, np.full(len(rows), stride)]
+        found.append(np.concatenate([cells[:, rows, columns], place], dtype=np.float32).T)
+    return np.concatenate(found)
 
 
 def _decode(cells: Floats) -> Faces:

@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 from passerby.agent.arrays import Floats
 from passerby.agent.errors import ModelError
+from passerby.agent.threads import usable_cores
 
 Runtime = Literal["onnxruntime", "openvino"]
 Network = Callable[..., list[Floats]]
@@ -32,12 +33,12 @@ def import_openvino() -> Any:
         raise ModelError("OpenVINO is not installed; install the 'openvino' extra") from error
 
 
-def load_network(path: Path, runtime: Runtime, threads: int) -> Network:
-    """Loads an ONNX file, or OpenVINO's own format, to use `threads` cores in each call."""
+def load_network(path: Path, runtime: Runtime) -> Network:
+    """Loads an ONNX file, or OpenVINO's own format, to use one core in each call."""
     load = _load_on_openvino if runtime == "openvino" else _load_on_onnxruntime
     # Neither runtime has a base class for its errors.
     try:
-        infer = load(path, threads)
+        infer = load(path)
     except ModelError:
         raise
     except Exception as error:
@@ -52,10 +53,10 @@ def load_network(path: Path, runtime: Runtime, threads: int) -> Network:
     return run
 
 
-def _load_on_onnxruntime(path: Path, threads: int) -> Network:
+def _load_on_onnxruntime(path: Path) -> Network:
     onnxruntime = import_onnxruntime()
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
+    options.intra_op_num_threads = 1
     options.log_severity_level = 4
     # A plan is kept for each input shape, and shapes here keep changing.
     options.enable_mem_pattern = False
@@ -65,10 +66,10 @@ def _load_on_onnxruntime(path: Path, threads: int) -> Network:
     return lambda *inputs: list(session.run(None, dict(zip(names, inputs, strict=True))))
 
 
-def _load_on_openvino(path: Path, threads: int) -> Network:
+def _load_on_openvino(path: Path) -> Network:
     options = {
         "INFERENCE_PRECISION_HINT": "f32",
-        "NUM_STREAMS": max(1, usable_cores() // threads),
+        "NUM_STREAMS": usable_cores(),
         "INFERENCE_NUM_THREADS": usable_cores(),
         "ENABLE_CPU_PINNING": False,
     }
@@ -81,9 +82,3 @@ def _load_on_openvino(path: Path, threads: int) -> Network:
         return list(per_thread.request.infer(inputs, share_inputs=True).to_tuple())
 
     return infer
-
-
-def usable_cores() -> int:
-    if sys.platform == "linux":
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1

@@ -11,9 +11,11 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from passerby.agent.errors import ModelError
 from passerby.agent.inference.runtime import Network, Runtime, load_network
 
-ModelName = Literal["detector", "verifier", "roles"]
+ModelName = Literal["detector", "verifier", "roles", "cues", "finder", "inspector"]
 Precision = Literal["float", "int8"]
 MANIFEST = "manifest.json"
+SFACE_FILE, OWN_EMBEDDER = "face_recognition_sface_2021dec.onnx", "embedder.onnx"
+_COVERING_MODELS: tuple[ModelName, ...] = ("detector", "verifier", "roles", "cues")
 
 
 class Manifest(BaseModel):
@@ -44,14 +46,14 @@ class ModelStore:
     runtime: Runtime = "onnxruntime"
     precision: Precision = "float"
 
-    def load(self, name: ModelName, threads: int = 1) -> Network:
-        return load_network(self._checked_file(name), self.runtime, threads)
+    def load(self, name: ModelName) -> Network:
+        return load_network(self._checked_file(name), self.runtime)
 
     def versions(self) -> dict[str, str]:
-        """For each model, its precision and the start of its hash."""
+        """For each model that decides a cover, its precision and the start of its hash."""
         return {
             name: f"{self.precision}-{sha256_of(self._checked_file(name))[:12]}"
-            for name in get_args(ModelName)
+            for name in _COVERING_MODELS
         }
 
     def _checked_file(self, name: ModelName) -> Path:
@@ -67,7 +69,8 @@ class ModelStore:
         return folder / files[0]
 
     def _supplier(self, name: ModelName) -> tuple[Path, Manifest]:
-        if self.own_folder is not None:
+        # A folder may also hold nothing but a face embedder, which needs no manifest.
+        if self.own_folder is not None and not _holds_only_embedders(self.own_folder):
             manifest = Manifest.read(self.own_folder)
             if not any(map(manifest.supplies, get_args(ModelName))):
                 raise ModelError(f"{self.own_folder / MANIFEST}: lists no model")
@@ -75,6 +78,11 @@ class ModelStore:
                 return self.own_folder, manifest
         shipped = Path(str(resources.files("passerby.models")))
         return shipped, Manifest.read(shipped)
+
+
+def _holds_only_embedders(folder: Path) -> bool:
+    names = {path.name for path in folder.glob("*.onnx")}
+    return bool(names) and names <= {SFACE_FILE, OWN_EMBEDDER} and not (folder / MANIFEST).exists()
 
 
 def sha256_of(path: Path) -> str:

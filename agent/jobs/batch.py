@@ -1,125 +1,107 @@
 """Redacts photos, videos and folders into an output folder."""
 
+import functools
 import os
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+import secrets
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
-from typing import Literal
 
-from passerby.agent.errors import InputError, PasserbyError
-from passerby.agent.inference.runtime import usable_cores
-from passerby.agent.jobs.one_file import redact_file
+from passerby.agent.errors import PasserbyError
+from passerby.agent.jobs.advice import advised_jobs
+from passerby.agent.jobs.cluster import spread
 from passerby.agent.jobs.plan import Task, plan
+from passerby.agent.jobs.recorded import Job, RecordedRedactor
+from passerby.agent.jobs.results import BatchResult, FileResult
 from passerby.agent.pipeline import Pipeline
-from passerby.agent.report.headcount import Headcount
-from passerby.agent.roles.decisions import Decisions
+from passerby.agent.progress import Progress, no_progress
+from passerby.agent.records.store import Records
 from passerby.agent.settings import Settings
-from passerby.agent.threads import ordered_map
+from passerby.agent.threads import map_photos
+from passerby.agent.write.atomic import remove_unfinished
 
 AnyPath = str | os.PathLike[str]
-Progress = Callable[[float, int], None]
-"""Called with the number of files done, fractional within a video, and the number in all."""
-
-
-@dataclass(frozen=True)
-class FaceResult:
-    """`box` is x, y, width and height in the upright photo."""
-
-    box: tuple[int, int, int, int]
-    score: float
-    role: Literal["subject", "bystander"]
-    reason: str
-
-
-@dataclass(frozen=True)
-class FileResult:
-    """Either `output` or `error` is set. `faces` is listed for photos only."""
-
-    path: Path
-    output: Path | None = None
-    error: str | None = None
-    subjects: int = 0
-    bystanders: int = 0
-    doubtful: int = 0
-    faces: list[FaceResult] = field(default_factory=list)
-
-    @property
-    def has_no_face(self) -> bool:
-        return self.error is None and self.subjects + self.bystanders == 0
-
-
-@dataclass(frozen=True)
-class BatchResult:
-    files: list[FileResult]
-    ignored: list[Path]
-
-    @property
-    def failed(self) -> list[FileResult]:
-        return [file for file in self.files if file.error is not None]
 
 
 def redact_files(
     inputs: AnyPath | Iterable[AnyPath],
     output: AnyPath,
     settings: Settings | None = None,
-    progress: Progress = lambda done, total: None,
+    progress: Progress = no_progress,
+    *,
+    dry_run: bool = False,
+    cluster: str | None = None,
 ) -> BatchResult:
-    """A file that fails is reported in the result, and the rest are still done."""
+    """A file that fails is reported in the result, and the rest are still done.
+
+    With `dry_run` no picture is opened and nothing is written. `cluster` is a Dask scheduler.
+    """
     inputs = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
-    planned = plan(map(Path, inputs), Path(output))
-    videos = [task for task in planned.tasks if task.is_video]
-    photos = [task for task in planned.tasks if not task.is_video]
-    is_one_photo = len(photos) == 1 and not videos
-    pipeline = Pipeline(settings or Settings(), usable_cores() if is_one_photo else 1)
-    results: list[FileResult] = []
+    settings, records = settings or Settings(), Records(Path(output))
+    planned = plan(map(Path, inputs), Path(output), settings.raw_format)
+    # Photos run side by side, and first; a video spreads its own frames over the cores.
+    tasks = sorted(planned.tasks, key=lambda task: task.is_video)
+    pipeline, results = Pipeline(settings), dict[Task, FileResult]()
+    first_pass = 0.7 if settings.body_cover == "risky" and not dry_run else 0
 
     def advance(share_of_next: float = 0) -> None:
-        progress(len(results) + share_of_next, len(planned.tasks))
+        done = len(results) + share_of_next
+        progress(first_pass * len(tasks) + (1 - first_pass) * done, len(tasks))
 
+    jobs = [Job(task) for task in tasks]
+    if first_pass:
+        jobs = advised_jobs(pipeline, tasks, records, lambda n, all: progress(first_pass * n, all))
     advance()
-    # Photos run side by side; a video spreads its own frames over the cores.
-    workers = pipeline.workers
-    for result in ordered_map(lambda task: _attempt(pipeline, task), photos, workers, 8 * workers):
-        results.append(result)
+    if cluster is None or dry_run:
+        finished = _here(RecordedRedactor(pipeline, records), jobs, advance, dry_run)
+    else:
+        finished = _on_cluster(settings, records, jobs, cluster)
+    for task, result in finished:
+        results[task] = result
         advance()
-    for task in videos:
-        results.append(_attempt(pipeline, task, advance))
-        advance()
-    return BatchResult(results, planned.ignored)
+    if not dry_run:
+        remove_unfinished(task.target for task in tasks)
+    return BatchResult([results[task] for task in tasks], planned.ignored)
 
 
-def _attempt(
-    pipeline: Pipeline, task: Task, advance: Callable[[float], None] | None = None
-) -> FileResult:
-    count, faces = Headcount(), []
-
-    def note(decisions: Decisions, share_done: float) -> None:
-        count.add(decisions)
-        if advance is not None:
-            advance(share_done)
-        if not task.is_video:
-            faces.extend(face_results(decisions))
-
-    try:
-        redact_file(pipeline, task, note)
-    except PasserbyError as error:
-        message = str(error) if isinstance(error, InputError) else f"{task.source}: {error}"
-        return FileResult(task.source, error=message)
-    return FileResult(
-        task.source, task.target, None, count.subjects, count.bystanders, count.doubtful, faces
-    )
+def _here(
+    redactor: RecordedRedactor, jobs: list[Job], advance: Callable[[float], None], dry_run: bool
+) -> Iterator[tuple[Task, FileResult]]:
+    photos = (job for job in jobs if not job.task.is_video)
+    yield from map_photos(lambda job: (job.task, redactor.attempt(job, dry_run=dry_run)), photos)
+    for job in jobs:
+        if job.task.is_video:
+            yield job.task, redactor.attempt(job, advance, dry_run=dry_run)
 
 
-def face_results(decisions: Decisions) -> list[FaceResult]:
-    corners = decisions.faces.boxes_xyxy.round().astype(int).tolist()
-    return [
-        FaceResult(
-            (x0, y0, x1 - x0, y1 - y0),
-            round(float(score), 3),
-            "subject" if kept else "bystander",
-            reason,
-        )
-        for (x0, y0, x1, y1), score, kept, reason in zip(
-            corners, decisions.faces.scores, decisions.is_subject, decisions.reasons, strict=True
-        )
-    ]
+def _on_cluster(
+    settings: Settings, records: Records, jobs: list[Job], address: str
+) -> Iterator[tuple[Task, FileResult]]:
+    # Workers have other working folders, and need no camera's or broker's password.
+    paths = {
+        key: path.absolute()
+        for key in ("models", "keep", "hide")
+        if (path := getattr(settings, key))
+    }
+    unneeded = {"source": Settings().source, "mqtt": None, "stream_to": None}
+    shared = settings.model_copy(update=paths | unneeded)
+    work = functools.partial(_on_worker, shared, records.output.absolute(), secrets.token_hex())
+    tasks = {Task(job.task.source.absolute(), job.task.target.absolute()): job for job in jobs}
+    for sent, result in spread(
+        work, [replace(job, task=task) for task, job in tasks.items()], address
+    ):
+        task = tasks[sent.task].task
+        if isinstance(result, PasserbyError):
+            yield task, FileResult(task.source, error=f"{task.source}: {result}")
+        else:
+            yield task, replace(result, path=task.source, output=result.output and task.target)
+
+
+def _on_worker(settings: Settings, output: Path, run: str, job: Job) -> FileResult:
+    return _worker_s_redactor(settings, output, run).attempt(job)
+
+
+@functools.lru_cache(1)
+def _worker_s_redactor(settings: Settings, output: Path, run: str) -> RecordedRedactor:
+    """Made anew for each `run`, as portraits and models may have changed since the last."""
+    return RecordedRedactor(Pipeline(settings), Records(output))

@@ -28,6 +28,7 @@ from passerby.agent.report.commands import tightened
 from passerby.agent.report.messages import Summary
 from passerby.agent.report.meter import Meter
 from passerby.agent.report.reporter import Reporter
+from passerby.agent.risk.gallery import Gallery
 from passerby.agent.roles.decisions import Decisions
 from passerby.agent.settings import Settings
 from passerby.agent.source.cameras import Camera, find_source
@@ -63,6 +64,7 @@ class _Agent:
         self._pipeline = Pipeline(settings)
         self._reporter = Reporter(settings, self._obey)
         self._meter = Meter()
+        self._gallery: Gallery | None = None
         self._capture: Capture | None = None
         self._active_s = time.monotonic()
 
@@ -117,7 +119,8 @@ class _Agent:
         worker.result()
 
     def _summarise(self) -> Summary:
-        return self._reporter.summarise(self._meter.close_interval(), self._pipeline.settings)
+        risk = None if self._gallery is None else self._gallery.close_interval()
+        return self._reporter.summarise(self._meter.close_interval(), risk, self._pipeline.settings)
 
     def _obey(self, payload: bytes) -> None:
         self._pipeline.settings = tightened(self._pipeline.settings, payload)
@@ -129,6 +132,7 @@ class _Agent:
 
     def _record(self, camera: Camera) -> None:
         settings, alert = self._pipeline.settings, self._reporter.alert
+        self._gallery = self._pipeline.new_gallery()
         with ExitStack() as stack:
             restream = None
             if address := stream_address(settings):
@@ -160,7 +164,7 @@ class _Agent:
             recorder.archive.prune()
 
     def _redact(self, frames: Iterable[Frame]) -> Iterator[Redacted[Frame]]:
-        for redacted in self._pipeline.redact_frames(frames, fixed_camera=True):
+        for redacted in self._pipeline.redact_frames(frames, self._gallery, fixed_camera=True):
             yield redacted
             self._meter.count_frame(redacted.decisions, redacted.picture.arrived_s)
             self._reporter.alert("inference_failed", None)
@@ -190,7 +194,7 @@ class _Agent:
             raise error
 
     def _watch(self, folder: Path) -> None:
-        for task in settled_files(folder, self._pipeline.settings.output, self._keep_going):
+        for task in settled_files(folder, self._pipeline.settings, self._keep_going):
             arrived_s = time.monotonic()
 
             def count(decisions: Decisions, _: float, arrived_s: float = arrived_s) -> None:

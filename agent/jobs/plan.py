@@ -1,23 +1,24 @@
 """Decides which file goes where, and refuses a plan that could harm an original."""
 
+import itertools
 import os
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from passerby.agent.errors import UsageError
-from passerby.agent.source.photo import PHOTO_SUFFIXES
+from passerby.agent.source.stills import PHOTO_SUFFIXES, RAW_SUFFIXES, RawFormat
 from passerby.agent.write.atomic import is_own_output
 from passerby.agent.write.video import VIDEO_FORMATS
 
 # In a folder these are reported as unexamined; any other file is not a picture and is ignored.
 _UNSUPPORTED_SUFFIXES = {
-    ".3gp", ".apng", ".arw", ".asf", ".avi", ".avif", ".bmp", ".cr2", ".cr3", ".dng", ".flv",
-    ".gif", ".h264", ".heic", ".heif", ".hif", ".jp2", ".jxl", ".m2ts", ".mpeg", ".mpg", ".mts",
-    ".mxf", ".nef", ".nrw", ".ogv", ".orf", ".pef", ".pgm", ".ppm", ".psd", ".raf", ".rw2", ".srw",
-    ".tif", ".tiff", ".ts", ".webm", ".webp", ".wmv", ".3fr", ".3g2", ".crw", ".dv", ".exr", ".iiq",
-    ".insp", ".insv", ".lrv", ".mjpeg", ".qt", ".raw", ".rwl", ".tga", ".vob", ".x3f", ".y4m",
+    ".3g2", ".3gp", ".asf", ".avi", ".bmp", ".dv", ".exr", ".flv", ".h264", ".insp", ".insv",
+    ".jp2", ".jxl", ".lrv", ".mjpeg", ".mpeg", ".mpg", ".mxf", ".ogv", ".pgm", ".ppm", ".psd",
+    ".qt", ".tga", ".vob", ".wmv", ".x3f", ".y4m",
 }  # fmt: skip
+_DEVELOPED_SUFFIXES: dict[RawFormat, str] = {"jpeg": ".jpg", "tiff": ".tif"}
 _PICTURE_SUFFIXES = PHOTO_SUFFIXES | VIDEO_FORMATS.keys() | _UNSUPPORTED_SUFFIXES
 
 
@@ -37,21 +38,32 @@ class Plan:
     ignored: list[Path] = field(default_factory=list)
 
 
-def plan(inputs: Iterable[Path], output: Path) -> Plan:
+def plan(inputs: Iterable[Path], output: Path, raw_format: RawFormat = "jpeg") -> Plan:
     if os.path.exists(output) and not os.path.isdir(output):
         raise UsageError(f"{output}: the output must be a folder")
     result = Plan()
+
+    def task(source: Path, relative: Path | str) -> Task:
+        # The old suffix stays, as cameras save a JPEG with the same stem beside each RAW.
+        added = _DEVELOPED_SUFFIXES[raw_format] if source.suffix.lower() in RAW_SUFFIXES else ""
+        return Task(source, output / f"{relative}{added}")
+
     for given in inputs:
         if not os.path.isdir(given):
-            result.tasks.append(Task(given, output / given.name))
+            result.tasks.append(task(given, given.name))
             continue
         if os.path.exists(output) and given.samefile(output):
             raise UsageError(f"{given}: the output folder is also an input; choose another")
         found = list(_walk(given, output))
         pictures = _without_old_outputs(given, [path for path in found if _may_show_faces(path)])
-        result.tasks.extend(Task(path, output / path.relative_to(given)) for path in pictures)
+        result.tasks.extend(task(path, path.relative_to(given)) for path in pictures)
         result.ignored.extend(sorted(set(found) - set(pictures)))
-    return Plan(_without_conflicts(result.tasks), result.ignored)
+    return Plan(_without_conflicts(result.tasks, _ignores_case(output)), result.ignored)
+
+
+def pictures_in(folder: Path, skipped: Path | None = None) -> list[Path]:
+    """Everything below a folder that may show a face, with folders that cannot be listed."""
+    return [path for path in _walk(folder, skipped or folder) if _may_show_faces(path)]
 
 
 def _may_show_faces(path: Path) -> bool:
@@ -79,7 +91,20 @@ def _walk(folder: Path, output: Path) -> Iterator[Path]:
     yield from (Path(error.filename) for error in unreadable)
 
 
-def _without_conflicts(tasks: list[Task]) -> list[Task]:
+def _ignores_case(folder: Path) -> bool:
+    """As memory cards do, and the disks of most Macs and PCs."""
+    for path in (folder.absolute(), *folder.absolute().parents):
+        for known in itertools.islice(path.glob("*[a-zA-Z]*"), 1):
+            with suppress(OSError):
+                return known.samefile(known.with_name(known.name.swapcase()))
+            return False
+        if os.path.ismount(path):
+            break
+    # An empty disk gives no sign, and is most likely a card.
+    return True
+
+
+def _without_conflicts(tasks: list[Task], ignores_case: bool) -> list[Task]:
     """Drops a task that was asked for twice."""
     sources = {os.path.realpath(task.source): task.source for task in tasks}
     by_target: dict[str, Task] = {}
@@ -89,7 +114,7 @@ def _without_conflicts(tasks: list[Task]) -> list[Task]:
             raise UsageError(
                 f"{sources[target]}: an output would replace this input; choose another folder"
             )
-        first = by_target.setdefault(target, task)
+        first = by_target.setdefault(target.casefold() if ignores_case else target, task)
         if os.path.realpath(first.source) != os.path.realpath(task.source):
             raise UsageError(
                 f"{first.source} and {task.source} would both be saved as {task.target}; "

@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from passerby.agent.jobs.plan import Task, plan
+from passerby.agent.settings import Settings
 
 _POLL_S, _RETRY_S = 0.5, 60
 
@@ -15,7 +16,9 @@ State = tuple[int, int]
 """A file's size and modification time."""
 
 
-def settled_files(folder: Path, output: Path, keep_going: Callable[[], bool]) -> Iterator[Task]:
+def settled_files(
+    folder: Path, settings: Settings, keep_going: Callable[[], bool]
+) -> Iterator[Task]:
     """Each file that has stopped growing and has no up-to-date output.
 
     An output bears its original's modification time, so a restart repeats nothing. A file that
@@ -25,7 +28,7 @@ def settled_files(folder: Path, output: Path, keep_going: Callable[[], bool]) ->
     offered: dict[Task, tuple[State, float]] = {}
     while keep_going():
         started_s = time.monotonic()
-        present = dict(_states(folder, output))
+        present = dict(_states(folder, settings))
         offered = {task: offered[task] for task in offered.keys() & present.keys()}
         due = [
             task
@@ -42,8 +45,10 @@ def settled_files(folder: Path, output: Path, keep_going: Callable[[], bool]) ->
             time.sleep(0.1)
 
 
-def _states(folder: Path, output: Path) -> Iterator[tuple[Task, State]]:
-    for task in plan([folder], output).tasks if folder.is_dir() else []:
+def _states(folder: Path, settings: Settings) -> Iterator[tuple[Task, State]]:
+    for task in (
+        plan([folder], settings.output, settings.raw_format).tasks if folder.is_dir() else []
+    ):
         # Uploaders write under a hidden name and rename, so files vanish and hidden ones wait.
         if not any(part.startswith(".") for part in task.source.relative_to(folder).parts):
             with suppress(OSError):

@@ -21,4 +21,5 @@ def tightened(settings: Settings, payload: bytes) -> Settings:
     style = max(settings.style, command.style or settings.style, key=_STRICTNESS.__getitem__)
     cover = command.cover or settings.cover
     log.info("by command, the policy is now: cover %s, style %s", cover, style)
-    return settings.model_copy(update={"cover": cover, "style": style})
+    keep = None if command.cover else settings.keep
+    return settings.model_copy(update={"cover": cover, "style": style, "keep": keep})

@@ -1,5 +1,7 @@
 """Counts the people in a photo or in a run of frames, each once."""
 
+import itertools
+
 from passerby.agent.faces import CERTAIN_FACE
 from passerby.agent.roles.decisions import Decisions
 
@@ -11,8 +13,10 @@ class Headcount:
         self._seen: set[int] = set()
         self._certain: set[int] = set()
         self._subjects: set[int] = set()
+        self._whole_bodies: set[int] = set()
 
     def add(self, decisions: Decisions) -> None:
+        self._whole_bodies.update(itertools.compress(decisions.people, decisions.hides_body))
         rows = zip(decisions.people, decisions.faces.scores, decisions.is_subject, strict=True)
         for person, score, is_subject in rows:
             self._seen.add(person)
@@ -28,6 +32,10 @@ class Headcount:
     @property
     def bystanders(self) -> int:
         return len(self._certain - self._subjects)
+
+    @property
+    def whole_bodies(self) -> int:
+        return len(self._whole_bodies)
 
     @property
     def doubtful(self) -> int:

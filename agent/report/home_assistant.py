@@ -13,6 +13,7 @@ _SENSORS: dict[str, dict[str, str]] = {
     "subjects": {"name": "Subjects"},
     "bystanders_covered": {"name": "Bystanders covered"},
     "doubtful_faces": {"name": "Doubtful faces"},
+    "linkability": {"name": "Linkability"},
     "dropped_frames": {"name": "Dropped frames"},
     "fps": {"name": "Frame rate", "unit_of_measurement": "fps"},
     "latency_ms": {"name": "Latency", "unit_of_measurement": "ms", "device_class": "duration"},

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 
+from passerby.agent.risk.linking import Level
 from passerby.agent.settings import Style
 
 TOPIC_ROOT = "passerby"
@@ -52,6 +53,12 @@ class Summary(_Report):
     bystanders_covered: Count
     doubtful_faces: Count
     """Covered although probably not faces."""
+    whole_bodies_covered: Count = 0
+    """Bystanders whose cover reached their feet."""
+    linkability: Annotated[float, Field(ge=0, le=1)] | None = None
+    """The highest probability that a covered person's clothes match another appearance."""
+    risk_level: Level | None = None
+    """It is high only for a likely link to an uncovered appearance."""
     disk_free_bytes: Count | None
     cover: Literal["bystanders", "all"]
     style: Style

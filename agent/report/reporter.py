@@ -15,6 +15,7 @@ from passerby.agent.report.broker import Broker, Message
 from passerby.agent.report.home_assistant import discovery
 from passerby.agent.report.messages import OFFLINE, ONLINE, Alert, AlertKind, Summary, topic
 from passerby.agent.report.meter import Interval
+from passerby.agent.risk.gallery import Risk
 from passerby.agent.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -71,7 +72,7 @@ class Reporter:
             if self._broker is not None:
                 self._broker.publish(Message(topic(self._camera, "alert"), alert.model_dump_json()))
 
-    def summarise(self, interval: Interval, settings: Settings) -> Summary:
+    def summarise(self, interval: Interval, risk: Risk | None, settings: Settings) -> Summary:
         frames, dropped, count = (
             len(interval.latencies_s),
             interval.dropped_frames,
@@ -99,6 +100,9 @@ class Reporter:
             subjects=count.subjects,
             bystanders_covered=count.bystanders,
             doubtful_faces=count.doubtful,
+            whole_bodies_covered=count.whole_bodies,
+            linkability=risk.linkability if risk else None,
+            risk_level=risk.level if risk else None,
             disk_free_bytes=free_bytes(settings.output),
             cover=settings.cover,
             style=settings.style,

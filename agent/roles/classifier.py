@@ -3,12 +3,12 @@
 import numpy as np
 
 from passerby.agent import boxes
-from passerby.agent.arrays import Floats, Pixels
+from passerby.agent.arrays import Flags, Floats, Pixels
 from passerby.agent.faces import Faces
 from passerby.agent.inference.runtime import Network
 from passerby.agent.roles.crowds import lost_in_crowd
 from passerby.agent.roles.decisions import Decisions
-from passerby.agent.roles.features import Measurements, encode, measure
+from passerby.agent.roles.features import Measurements, encode, measure, with_stand_ins
 from passerby.agent.roles.reasons import describe
 
 # The classifier learned from faces that a strict detector found, so it is shown only such faces.
@@ -31,14 +31,21 @@ class RoleClassifier:
             probabilities[judged] = 1 - self._network(encode(faces[judged])[None])[0][0]
         return probabilities
 
-    def judge(self, image_bgr: Pixels, faces: Faces) -> tuple[Floats, list[str]]:
-        """Each face's probability of being a subject, and what stands out about it."""
+    def judge(
+        self, image_bgr: Pixels, faces: Faces, is_hidden: Flags | None = None
+    ) -> tuple[Floats, list[str]]:
+        """Each face's probability of being a subject, and what stands out about it.
+
+        A face that is already hidden takes part with its size and place alone.
+        """
         probabilities = np.zeros(len(faces), np.float32)
         is_sure = faces.scores >= _MIN_SCORE
         remarks = ["too small to judge" if sure else "may not be a face" for sure in is_sure]
         judged = np.flatnonzero(is_sure & (boxes.sizes(faces.boxes_xyxy) >= _MIN_SIZE_PX))
         if len(judged):
             measured = measure(image_bgr, faces[judged])
+            if is_hidden is not None:
+                measured = with_stand_ins(measured, is_hidden[judged])
             probabilities[judged] = self.subject_probabilities(measured)
             for face, remark in zip(judged, describe(measured, probabilities[judged]), strict=True):
                 remarks[face] = remark
@@ -58,4 +65,7 @@ class RoleClassifier:
             else remark
             for chance, remark in zip(probabilities, remarks, strict=True)
         ]
-        return Decisions(faces, probabilities >= threshold, reasons, list(range(len(faces))))
+        people = list(range(len(faces)))
+        return Decisions(
+            faces, probabilities >= threshold, reasons, people, subject_probabilities=probabilities
+        )

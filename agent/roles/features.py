@@ -4,7 +4,7 @@
 those columns, from pixels or from a table, into the network's input.
 """
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Self
 
 import cv2
@@ -58,6 +58,17 @@ def measure(image_bgr: Pixels, faces: Faces) -> Measurements:
         pitch=np.full(len(faces), np.nan),
         roll=roll * trust,
     )
+
+
+def with_stand_ins(faces: Measurements, is_hidden: Flags) -> Measurements:
+    """Gives hidden faces the looks of a typical clear one, or none if all are hidden."""
+
+    def filled(values: Floats) -> Floats:
+        typical = np.nan if is_hidden.all() else np.median(values[~is_hidden])
+        return np.where(is_hidden, typical, values)
+
+    looks = ("focus", "brightness", "yaw", "roll")
+    return replace(faces, **{name: filled(getattr(faces, name)) for name in looks})
 
 
 def face_patch(image: Pixels, box_xyxy: Floats) -> Pixels:

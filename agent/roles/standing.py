@@ -7,8 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from passerby.agent.arrays import Floats
+from passerby.agent.roles.decisions import ON_HIDE_LIST, ON_KEEP_LIST
 
-_SMOOTHING_S = 0.3
+_SMOOTHING_S, _CONSENT_HOLD_S = 0.3, 0.5
 # A subject keeps the role a little below the threshold, so that covers do not flicker.
 _MARGIN = 0.1
 # Limits over the dwell time for gaining the role. They are twice as wide for keeping it.
@@ -38,15 +39,30 @@ class Standing:
         self._rule = rule
         self._recent: deque[Sighting] = deque()
         self._probability = 0.0
+        self._has_objected, self._consented_s = False, -math.inf
         self.is_subject = False
         self.reason = "just appeared"
 
     def revoke(self, reason: str) -> None:
         """The role has to be earned again from nothing."""
         self._recent.clear()
-        self.is_subject, self.reason = False, reason
+        self.is_subject, self.reason, self._consented_s = False, reason, -math.inf
+
+    def recognise(self, time_s: float, consents: bool, objects: bool) -> None:
+        """One match with the hide list holds for good; one with the keep list, for a moment."""
+        self._has_objected |= objects
+        self._consented_s = time_s if consents else self._consented_s
 
     def observe(self, sighting: Sighting) -> None:
+        if self._has_objected:
+            self.revoke(ON_HIDE_LIST)
+        elif sighting.time_s - self._consented_s <= _CONSENT_HOLD_S:
+            self.is_subject, self.reason = True, ON_KEEP_LIST
+        else:
+            self.is_subject &= self.reason != ON_KEEP_LIST
+            self._weigh(sighting)
+
+    def _weigh(self, sighting: Sighting) -> None:
         recent, rule = self._recent, self._rule
         elapsed_s = sighting.time_s - recent[-1].time_s if recent else math.inf
         weight = 1 - math.exp(-elapsed_s / _SMOOTHING_S)

@@ -7,6 +7,7 @@ import numpy as np
 
 from passerby.agent import boxes
 from passerby.agent.arrays import Floats
+from passerby.agent.consent.lists import Listed
 from passerby.agent.faces import CERTAIN_FACE, Faces
 from passerby.agent.roles.pose import head_pose
 from passerby.agent.roles.standing import RoleRule, Sighting, Standing
@@ -30,6 +31,7 @@ class Observation:
     is_sweep: bool
     is_abrupt: bool
     subject_probabilities: Floats | None = None
+    listed: Listed | None = None
 
 
 @dataclass
@@ -91,7 +93,12 @@ class Tracker:
             yaws = head_pose(found.landmarks_xy)[:, 0]
             for face, chance in enumerate(seen.subject_probabilities):
                 sighting = Sighting(seen.time_s, chance, centres[face], sizes[face], yaws[face])
-                self.tracks[face].standing.observe(sighting)
+                standing = self.tracks[face].standing
+                if seen.listed is not None:
+                    standing.recognise(
+                        seen.time_s, seen.listed.consents[face], seen.listed.objects[face]
+                    )
+                standing.observe(sighting)
         is_person = np.array([track.score >= CERTAIN_FACE for track in self.tracks], bool)
         boxes_xyxy, areas = self.faces.boxes_xyxy, boxes.areas(self.faces.boxes_xyxy)
         overlap = boxes.intersections(boxes_xyxy, boxes_xyxy) / np.minimum(areas, areas[:, None])

@@ -15,6 +15,7 @@ from passerby.agent.write.atomic import is_own_output
 log = logging.getLogger(__name__)
 
 _UNFINISHED = ".partial"
+_FIRST_ROOM_BYTES = 100_000_000
 
 
 class _Entry(NamedTuple):
@@ -34,6 +35,7 @@ class Archive:
         self._pattern = re.compile(re.escape(self._camera) + r"_\d{8}T\d{6}\.\d{3}Z\.(mp4|jpg)")
         self._entries = deque(sorted(self._scan()) if self._has_limit else ())
         self._bytes = sum(entry.size for entry in self._entries)
+        self._unused_room = -_FIRST_ROOM_BYTES
 
     def new_path(self, moment: datetime, suffix: str) -> Path:
         """A name that is free even if the clock has gone back."""
@@ -53,6 +55,7 @@ class Archive:
         if self._has_limit:
             self._entries.append(_Entry(time.monotonic(), path.stat().st_size, path.name))
             self._bytes += self._entries[-1].size
+            self._unused_room = max(-_FIRST_ROOM_BYTES, self._unused_room - self._entries[-1].size)
 
     def prune(self) -> None:
         """Deletes the oldest files until both limits hold."""
@@ -60,12 +63,19 @@ class Archive:
         while self._entries and (
             self._entries[0].born_s < oldest_s or self._bytes > self._max_bytes
         ):
-            self.delete_oldest()
+            self._delete_oldest()
 
-    def delete_oldest(self) -> None:
-        """Does nothing unless a limit is set."""
-        if not self._entries:
-            return
+    def make_room(self) -> None:
+        """On a full disk, and if a limit is set, gives up an old file for new ones.
+
+        It stops when that has not let as much be saved, as then something else takes the room,
+        and the whole archive would go for nothing.
+        """
+        if self._entries and self._unused_room <= 0:
+            self._unused_room += self._entries[0].size
+            self._delete_oldest()
+
+    def _delete_oldest(self) -> None:
         entry = self._entries.popleft()
         self._bytes -= entry.size
         path = self.folder / entry.name

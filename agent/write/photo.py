@@ -1,50 +1,39 @@
-"""Saves a redacted photo in its original format and quality."""
+"""Saves redacted pictures in their original's format."""
 
-import io
+from collections.abc import Iterable
 from pathlib import Path
-
-import cv2
-import numpy as np
-from PIL import Image
-from PIL.ExifTags import Base
 
 from passerby.agent.cover.redacted import Redacted
 from passerby.agent.source.frame import Frame
-from passerby.agent.source.metadata import PNG_HEADER_BYTES
-from passerby.agent.source.photo import Photo, swap_red_and_blue
-from passerby.agent.write.atomic import SIGNATURE, atomic_path
+from passerby.agent.source.photo import Photo, StillFormat, swap_red_and_blue
+from passerby.agent.write.atomic import atomic_file
+from passerby.agent.write.formats.common import write_common
+from passerby.agent.write.formats.jpeg import write_jpeg
 
-_STILL_QUALITY = 88
-
-
-def write_photo(redacted: Redacted[Photo], path: Path) -> None:
-    _write(redacted.picture, path)
+_SNAPSHOT_QUALITY = 88
 
 
-def write_still(redacted: Redacted[Frame], path: Path) -> None:
+def write_photos(pictures: Iterable[Redacted[Photo]], kind: StillFormat, path: Path) -> None:
+    photos = (redacted.picture for redacted in pictures)
+    with atomic_file(path) as file:
+        if kind == "JPEG":
+            [redacted] = pictures
+            write_jpeg(redacted.picture, file, is_painted=redacted.is_painted)
+        elif kind == "TIFF":
+            from passerby.agent.write.formats.tiff import write_tiff
+
+            write_tiff(photos, file)
+        elif kind == "HEIF":
+            from passerby.agent.write.formats.heif import write_heif
+
+            write_heif(photos, file)
+        else:
+            write_common(list(photos), kind, file)
+
+
+def write_snapshot(redacted: Redacted[Frame], path: Path) -> None:
     pixels = swap_red_and_blue(redacted.picture.upright_bgr())
-    _write(Photo(pixels, "RGB", save_options={"quality": _STILL_QUALITY}), path)
-
-
-def _write(photo: Photo, path: Path) -> None:
-    photo.exif[Base.Software] = SIGNATURE
-    content = _encode_deep_png(photo) if photo.pixels.dtype == np.uint16 else _encode(photo)
-    with atomic_path(path) as unfinished, unfinished.open("wb") as file:
-        file.writelines([content[:PNG_HEADER_BYTES], photo.png_chunks, content[PNG_HEADER_BYTES:]])
-
-
-def _encode(photo: Photo) -> memoryview:
-    pixels = photo.pixels[..., 0] if photo.mode == "L" else photo.pixels
-    image, content = Image.fromarray(pixels, photo.mode), io.BytesIO()
-    # Higher PNG levels take far longer for files that are barely smaller.
-    image.save(content, photo.format, exif=photo.exif, compress_level=3, **photo.save_options)
-    return content.getbuffer()
-
-
-def _encode_deep_png(photo: Photo) -> memoryview:
-    metadata = {cv2.IMAGE_METADATA_EXIF: photo.exif.tobytes().removeprefix(b"Exif\0\0")}
-    if "icc_profile" in photo.save_options:
-        metadata[cv2.IMAGE_METADATA_ICCP] = photo.save_options["icc_profile"]
-    pixels = photo.pixels if photo.mode == "L" else swap_red_and_blue(photo.pixels)
-    blocks = [np.frombuffer(block, np.uint8) for block in metadata.values()]
-    return memoryview(cv2.imencodeWithMetadata(".png", pixels, list(metadata), blocks)[1].data)
+    with atomic_file(path) as file:
+        write_jpeg(
+            Photo(pixels, "RGB", encoding={"quality": _SNAPSHOT_QUALITY}), file, is_painted=True
+        )

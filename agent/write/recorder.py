@@ -16,7 +16,7 @@ from passerby.agent.source.frame import Frame
 from passerby.agent.write.archive import Archive
 from passerby.agent.write.atomic import writing
 from passerby.agent.write.encoder import EncodedFrame, LiveEncoder, choose_encoder
-from passerby.agent.write.photo import write_still
+from passerby.agent.write.photo import write_snapshot
 from passerby.agent.write.restream import Restream
 from passerby.agent.write.segment import Segment, recover
 
@@ -90,7 +90,7 @@ class Recorder:
     def _save_still(self, redacted: Redacted[Frame]) -> None:
         with self._saving():
             path = self.archive.new_path(self._date(redacted.picture.time_s), ".jpg")
-            write_still(redacted, path)
+            write_snapshot(redacted, path)
             self.archive.add(path)
 
     def _send(self, frames: list[EncodedFrame]) -> None:
@@ -138,4 +138,4 @@ class Recorder:
                 self._close_segment()
             self._on_trouble(error)
             if isinstance(error, DiskFullError):
-                self.archive.delete_oldest()
+                self.archive.make_room()

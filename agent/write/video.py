@@ -5,22 +5,32 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import av
+import numpy as np
 from av.container import OutputContainer
 
 from passerby.agent.cover.redacted import Redacted
-from passerby.agent.errors import InputError
 from passerby.agent.orientation import UPRIGHT
 from passerby.agent.source.frame import Frame
 from passerby.agent.source.video import Video, ffmpeg_path, open_video_file
 from passerby.agent.write.atomic import SIGNATURE, atomic_path
 from passerby.agent.write.encoder import describe_pictures, picture_to_encode
+from passerby.agent.write.sound import Sound
 
-VIDEO_FORMATS = {".mp4": "mp4", ".m4v": "mp4", ".mov": "mov", ".mkv": "matroska"}
-# The size and SSIM of x264's `superfast` preset in two thirds of its time.
-_X264 = {
-    "preset": "ultrafast",
-    "x264-params": "cabac=1:deblock=0,0:8x8dct=1:aq-mode=1:subme=1:bframes=3",
+VIDEO_FORMATS = {
+    ".mp4": "mp4",
+    ".m4v": "mp4",
+    ".mov": "mov",
+    ".mkv": "matroska",
+    ".webm": "webm",
+    ".ts": "mpegts",
+    ".mts": "mpegts",
+    ".m2ts": "mpegts",
 }
+# The size and SSIM of x264's `superfast` preset in two thirds of its time.
+_X264_PARAMETERS = "cabac=1:deblock=0,0:8x8dct=1:aq-mode=1:subme=1:bframes=3"
+_VP9 = {"deadline": "realtime", "cpu-used": "8", "row-mt": "1", "b": "0"}
+# VP9's scale of quality ends at 63, and x264's at 51.
+_VP9_CRF_FACTOR = 63 / 51
 _STILL_S = 1
 _KEPT_TAGS = ("creation_time", "copyright", "artist", "title")
 
@@ -34,8 +44,10 @@ def write_video(frames: Iterator[Redacted[Frame]], original: Path, path: Path, c
     ):
         tags = {key.lower(): value for key, value in source.container.metadata.items()}
         output.metadata.update({k: tags[k] for k in _KEPT_TAGS if k in tags}, comment=SIGNATURE)
+        if output.format.name == "mpegts":
+            output.metadata["service_provider"] = SIGNATURE
         stream = _add_video_stream(output, source, first.picture, crf)
-        sound = _Sound(source, output)
+        sound = Sound(source, output)
         durations: dict[int | None, int] = {}
 
         def mux(packets: "list[av.Packet[av.VideoStream]]") -> None:
@@ -59,7 +71,14 @@ def write_video(frames: Iterator[Redacted[Frame]], original: Path, path: Path, c
 def _add_video_stream(
     output: OutputContainer, source: Video, first: Frame, crf: int
 ) -> av.VideoStream:
-    stream = output.add_stream("libx264", source.rate, {**_X264, "crf": str(crf)})
+    if output.format.name == "webm":
+        options = {**_VP9, "crf": str(round(crf * _VP9_CRF_FACTOR))}
+        stream = output.add_stream("libvpx-vp9", source.rate, options)
+    else:
+        parameters = _X264_PARAMETERS + _hdr_parameters(first.picture)
+        options = {"preset": "ultrafast", "x264-params": parameters, "crf": str(crf)}
+        stream = output.add_stream("libx264", source.rate, options)
+    assert isinstance(stream, av.VideoStream)
     describe_pictures(stream.codec_context, first)
     stream.time_base = first.picture.time_base
     if first.orientation != UPRIGHT:
@@ -69,29 +88,16 @@ def _add_video_stream(
     return stream
 
 
-class _Sound:
-    """Copies the sound tracks' packets unchanged, in step with the picture."""
-
-    def __init__(self, source: Video, output: OutputContainer) -> None:
-        self._output = output
-        tracks = source.container.streams.audio
-        self._copies = {}
-        for track in tracks:
-            if (
-                track.codec_context is None
-                or track.codec_context.codec.canonical_name not in output.supported_codecs
-            ):
-                raise InputError(f"{source.label}: the sound of track {track.index} cannot be kept")
-            self._copies[track.index] = copy = output.add_stream_from_template(track)
-            copy.disposition = track.disposition
-            if track.language:
-                copy.metadata["language"] = track.language
-        self._packets = source.container.demux(*tracks) if tracks else iter(())
-        self._copied_s = -float("inf")
-
-    def copy_until(self, time_s: float) -> None:
-        while self._copied_s < time_s and (packet := next(self._packets, None)) is not None:
-            if packet.dts is not None:
-                self._copied_s = float(packet.dts * packet.time_base)
-                packet.stream = self._copies[packet.stream.index]
-                self._output.mux(packet)
+def _hdr_parameters(picture: av.VideoFrame) -> str:
+    """HDR10's mastering display and light levels, as x264 takes them."""
+    text = ""
+    if display := picture.side_data.get("MASTERING_DISPLAY_METADATA"):
+        # Fractions: x and y of red, green, blue and white, then least and greatest luminance.
+        tops, bottoms = np.frombuffer(bytes(display), np.int32, 20).reshape(10, 2).T
+        values = (tops / bottoms.clip(1) * ([50_000] * 8 + [10_000] * 2)).round().astype(int)
+        text += ":mastering-display=G({2},{3})B({4},{5})R({0},{1})WP({6},{7})L({9},{8})".format(
+            *values
+        )
+    if light := picture.side_data.get("CONTENT_LIGHT_LEVEL"):
+        text += ":cll={},{}".format(*np.frombuffer(bytes(light), np.uint32, 2))
+    return text

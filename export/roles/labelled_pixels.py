@@ -10,7 +10,7 @@ from passerby.agent.faces import Faces
 from passerby.agent.pipeline import Pipeline
 from passerby.agent.roles.features import measure
 from passerby.agent.settings import Settings
-from passerby.agent.source.photo import read_photo
+from passerby.agent.source.stills import read_photo
 from passerby.host.evaluate.labelled_photos import boxes_of
 from passerby.host.evaluate.role_tables import RoleBoxRow, RolePhoto, are_bystanders
 from passerby.host.evaluate.tables import read_by_photo

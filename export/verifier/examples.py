@@ -1,60 +1,27 @@
 """Crops for training the verifier: labelled faces, and what the detector mistakes for faces."""
 
-from dataclasses import dataclass
-
 import cv2
 import numpy as np
 from numpy.random import Generator
-from tqdm import tqdm
 
 from passerby.agent import boxes
 from passerby.agent.arrays import Floats, Pixels
-from passerby.agent.detect.proposals import propose
-from passerby.agent.detect.pyramid import Pyramid
 from passerby.agent.detect.verifier import CROP_FACE_SIZES, CROP_PX
-from passerby.agent.faces import Faces
 from passerby.agent.inference.runtime import Network
 from passerby.export import augment
+from passerby.export.pools import Pool, clear_of_people, face_pool, mistake_pool
 from passerby.export.scenes import Scene
 
 _FACE_PX = CROP_PX / CROP_FACE_SIZES
-_MINING_SCORE = 0.04
 # Shares of a batch: faces, false proposals, and parts of animals.
 _SHARES = (0.33, 0.63, 0.04)
-
-
-@dataclass(frozen=True)
-class Pool:
-    """Boxes to draw from, each with its scene's index and its cumulative chance."""
-
-    scenes: Floats
-    boxes_xyxy: Floats
-    cumulative: Floats
-
-    @classmethod
-    def of(cls, boxes_by_scene: list[Floats], weights_by_scene: list[Floats]) -> "Pool":
-        scenes = np.repeat(np.arange(len(boxes_by_scene)), [len(b) for b in boxes_by_scene])
-        return cls(
-            scenes, np.concatenate(boxes_by_scene), np.concatenate(weights_by_scene).cumsum()
-        )
-
-    def draw(self, rng: Generator) -> tuple[int, Floats]:
-        index = np.searchsorted(self.cumulative, rng.random() * self.cumulative[-1])
-        return int(self.scenes[index]), self.boxes_xyxy[[index]]
 
 
 class Examples:
     def __init__(self, scenes: list[Scene], detector: Network) -> None:
         self._scenes = scenes
-        # Clear faces stand three times in the pool, and hidden or invalid ones once.
-        faces = [np.concatenate([s.boxes_xyxy, s.clear_xyxy, s.clear_xyxy]) for s in scenes]
-        faces = [found[boxes.sizes(found) >= 10] for found in faces]
-        self._faces = Pool.of(faces, [_weights(found) for found in faces])
-        mined = [
-            _false_proposals(s, detector) for s in tqdm(scenes, "mining", disable=None, leave=False)
-        ]
-        self._mistakes = Pool.of([found for found, _ in mined], [weight for _, weight in mined])
-        animals = [s.animals_xyxy[_clear_of_people(s, s.animals_xyxy)] for s in scenes]
+        self._faces, self._mistakes = face_pool(scenes), mistake_pool(scenes, detector)
+        animals = [s.animals_xyxy[clear_of_people(s, s.animals_xyxy)] for s in scenes]
         self._animals = Pool.of(animals, [boxes.sizes(found) for found in animals])
 
     def batch(self, count: int, rng: Generator) -> tuple[Pixels, Floats]:
@@ -89,12 +56,6 @@ class Examples:
         return crop, [is_face, *shift, *np.log(extent), turns]
 
 
-def _weights(faces_xyxy: Floats) -> Floats:
-    # A crowd's faces are much alike, so each counts for less. Large faces are scarce, and
-    # without more weight a sharp crop would itself suggest a mistake.
-    return np.asarray((len(faces_xyxy) + 30) ** -0.4 * boxes.sizes(faces_xyxy).clip(max=100) ** 0.3)
-
-
 def _damage(crop: Pixels, box_in_sizes: Floats, size_px: float, rng: Generator) -> Pixels:
     """Faces and non-faces are damaged alike, so that damage itself says nothing."""
     box = box_in_sizes * _FACE_PX + CROP_PX / 2
@@ -114,20 +75,3 @@ def _damage(crop: Pixels, box_in_sizes: Floats, size_px: float, rng: Generator) 
         for edge in range(4):
             augment.cut_off(crop, box, edge, rng.uniform(-0.35, 0.08))
     return crop
-
-
-def _false_proposals(scene: Scene, detector: Network) -> tuple[Floats, Floats]:
-    # The detector makes new mistakes at each size and turn.
-    found = propose(detector, scene.pyramid, _MINING_SCORE)
-    for zoom, turn in ((0.84, 0), (0.71, 0), (0.6, 0), (0.5, 1), (0.4, 2)):
-        image = cv2.resize(scene.pyramid[0], None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
-        more = propose(detector, Pyramid(image), 2 * _MINING_SCORE, turn=turn)
-        found = Faces.join([found, more.transformed(np.eye(2, 3) / zoom)])
-    false = boxes.overlaps(found.boxes_xyxy, scene.boxes_xyxy).max(axis=1, initial=0) < 0.15
-    found = found[false & _clear_of_people(scene, found.boxes_xyxy)]
-    return found.boxes_xyxy, found.scores
-
-
-def _clear_of_people(scene: Scene, boxes_xyxy: Floats) -> Floats:
-    shared = boxes.intersections(boxes_xyxy, scene.people_xyxy).max(axis=1, initial=0)
-    return np.asarray(shared < 0.1 * boxes.areas(boxes_xyxy))

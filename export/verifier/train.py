@@ -22,9 +22,6 @@ def train_verifier(scenes: list[Scene], training: Training) -> Verifier:
     training.begin()
     verifier = Verifier(pretrained=True)
     verifier.faces.load_state_dict(detector.features.state_dict())
-    # ImageNet's channel order is RGB.
-    stem = verifier.objects[0].get_parameter("weight")
-    stem.data = stem.data.flip(1)
     verifier.faces.requires_grad_(False)
     verifier.to(training.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 

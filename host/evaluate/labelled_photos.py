@@ -11,7 +11,7 @@ from pydantic import Field, NonNegativeFloat
 
 from passerby.agent.arrays import Floats, Pixels
 from passerby.agent.errors import InputError
-from passerby.agent.source.photo import read_photo
+from passerby.agent.source.stills import read_photo
 from passerby.host.evaluate.tables import PhotoRow, read_by_photo
 
 Split = Literal["train", "tune", "test", "all"]

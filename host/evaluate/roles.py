@@ -14,8 +14,8 @@ from passerby.agent.pipeline import Pipeline
 from passerby.agent.roles.classifier import RoleClassifier
 from passerby.agent.roles.features import Measurements, face_patch, regions
 from passerby.agent.settings import Settings
-from passerby.agent.source.photo import read_photo
-from passerby.agent.threads import ordered_map
+from passerby.agent.source.stills import read_photo
+from passerby.agent.threads import map_photos
 from passerby.host.evaluate.labelled_photos import Split, boxes_of, split_of
 from passerby.host.evaluate.role_tables import RoleBoxRow, RolePhoto, are_bystanders
 from passerby.host.evaluate.tables import read_by_photo
@@ -121,7 +121,7 @@ def evaluate_pixels(
         shares = np.array([face_patch(hidden, row.core_xyxy).mean() for row in labelled[name]])
         return np.asarray(shares >= np.where(are_bystanders(labelled[name]), 0.9, 0.1))
 
-    guesses = list(ordered_map(guess, labelled, pipeline.workers, pipeline.workers))
+    guesses = list(map_photos(guess, labelled))
     counted = [
         np.array([min(row.w, row.h) >= min_px for row in rows]) for rows in labelled.values()
     ]

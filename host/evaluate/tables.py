@@ -17,36 +17,46 @@ _DECIMAL_COMMA = re.compile(r"-?(0,\d+|\d+,(?!\d{3}$)\d+)([eE][-+]?\d+)?")
 MAX_TABLE_BYTES = 2**28
 
 
-class PhotoRow(BaseModel):
-    """A row that describes one face of a named photo."""
-
+class Row(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False, str_min_length=1)
+
+
+class PhotoRow(Row):
+    """A row that describes one face of a named photo."""
 
     photo: str
 
 
-Row = TypeVar("Row", bound=PhotoRow)
+AnyRow = TypeVar("AnyRow", bound=Row)
+AnyPhotoRow = TypeVar("AnyPhotoRow", bound=PhotoRow)
 
 
-def read_by_photo(path: Path, row_type: type[Row]) -> dict[str, list[Row]]:
+def read_by_photo(path: Path, row_type: type[AnyPhotoRow]) -> dict[str, list[AnyPhotoRow]]:
     photos = defaultdict(list)
-    for row in _read_rows(path, row_type):
+    for _, row in numbered_rows(path, read_lines(path), row_type):
         photos[row.photo].append(row)
     if not photos:
         raise InputError(f"{path}: the table has no rows")
     return dict(photos)
 
 
-def _read_rows(path: Path, row_type: type[Row]) -> Iterator[Row]:
+def read_lines(path: Path) -> list[str]:
     try:
         if path.stat().st_size > MAX_TABLE_BYTES:
             raise InputError(f"{path}: larger than the limit of {MAX_TABLE_BYTES >> 20} MiB")
-        lines = path.read_text("utf-8-sig").splitlines()
+        return path.read_text("utf-8-sig").splitlines()
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
     except UnicodeError as error:
         raise InputError(f"{path}: not UTF-8 text; save it as 'CSV UTF-8'") from error
+
+
+def numbered_rows(
+    path: Path, lines: list[str], row_type: type[AnyRow], first_line: int = 1
+) -> Iterator[tuple[int, AnyRow]]:
+    """Each row of the table in `lines`, with the number of its line in `path`."""
     header_line, separator, names = _find_header(path, lines, row_type)
+    offset = header_line + first_line - 1
     reader = csv.reader(lines[header_line:], delimiter=separator, skipinitialspace=True)
     try:
         for cells in reader:
@@ -59,9 +69,12 @@ def _read_rows(path: Path, row_type: type[Row]) -> Iterator[Row]:
                     for cell in cells
                 ]
             if any(cells):
-                yield row_type.model_validate(dict(zip(names, cells, strict=False)))
+                yield (
+                    offset + reader.line_num,
+                    row_type.model_validate(dict(zip(names, cells, strict=False))),
+                )
     except (csv.Error, ValidationError) as error:
-        raise InputError(f"{path}, line {header_line + reader.line_num}: {_why(error)}") from None
+        raise InputError(f"{path}, line {offset + reader.line_num}: {_why(error)}") from None
 
 
 def _why(error: csv.Error | ValidationError) -> str:

@@ -18,6 +18,8 @@ _FROM_SUMMARY = {
     "subjects": ("subjects", 1),
     "bystanders_covered": ("bystanders_covered", 1),
     "doubtful_faces": ("doubtful_faces", 1),
+    "whole_bodies_covered": ("whole_bodies_covered", 1),
+    "linkability": ("linkability", 1),
     "dropped_frames": ("dropped_frames", 1),
 }
 

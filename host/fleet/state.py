@@ -83,7 +83,9 @@ class _Camera:
 
 def _risks(summary: Summary) -> list[str]:
     reversible = ["reversible cover"] if summary.style in ("blur", "pixelate") else []
-    return reversible + ([f"{summary.subjects} left clear"] if summary.subjects else [])
+    is_linkable = summary.risk_level in ("medium", "high")
+    linkable = [f"{summary.risk_level} linkability"] if is_linkable else []
+    return linkable + reversible + ([f"{summary.subjects} left clear"] if summary.subjects else [])
 
 
 class Fleet:

@@ -18,14 +18,15 @@ def shoot(tmp_path, scene):
 
 
 def names(folder):
-    return sorted(str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file())
+    files = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
+    return sorted(str(path) for path in files if ".passerby" not in path.parts)
 
 
 def test_bad_files_get_one_line_each_and_the_rest_are_done(tmp_path, shoot):
     (shoot / "notes.txt").write_text("not a picture")
     (shoot / "junk\x1b[2J.jpg").write_text("junk")
     (shoot / "zero.mp4").touch()
-    (shoot / "phone.heic").write_text("junk")
+    (shoot / "phone.jxl").write_text("junk")
     (shoot / "half.jpg").write_bytes((shoot / "day 1/street.jpg").read_bytes()[:30_000])
     done = passerby("redact", shoot, tmp_path / "absent.jpg", "-o", tmp_path / "out")
     assert done.returncode == 1
@@ -33,7 +34,7 @@ def test_bad_files_get_one_line_each_and_the_rest_are_done(tmp_path, shoot):
     causes = [
         "half.jpg: damaged",
         r"junk\x1b[2J.jpg: not a JPEG",
-        "phone.heic: unsupported",
+        "phone.jxl: unsupported",
         "absent.jpg: no such",
         "zero.mp4: not a video",
     ]

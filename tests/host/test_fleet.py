@@ -1,5 +1,4 @@
 import json
-import os
 import re
 import time
 import urllib.error
@@ -8,7 +7,6 @@ from datetime import UTC, datetime
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
-from selenium import webdriver
 from selenium.webdriver.common.by import By
 
 from passerby.agent.report.messages import Alert
@@ -17,7 +15,6 @@ from passerby.host.fleet.state import Fleet
 from tests.support.agents import agent
 from tests.support.command import passerby, running, wait_until
 from tests.support.messages import summary
-from tests.support.needs import program
 
 HOSTILE_NAME = '<img src=x onerror="document.title=1">\x5c'
 
@@ -109,25 +106,15 @@ def test_metrics_and_guard_against_other_sites(page):
         urllib.request.urlopen(urllib.request.Request(page, headers={"Host": "rebound.example"}))
 
 
-def test_page_in_chromium(page):
-    options = webdriver.ChromeOptions()
-    options.binary_location = program("chromium")
-    flags = ["headless", "disable-gpu", "disable-quic", "no-first-run", "disable-sync"]
-    flags += ["disable-background-networking", "disable-component-update"]
-    for flag in flags + ["no-sandbox"] * (os.geteuid() == 0):
-        options.add_argument(f"--{flag}")
-    with webdriver.Chrome(options, webdriver.ChromeService(program("chromedriver"))) as browser:
-
-        def names():
-            return browser.execute_script(
-                "return [...document.querySelectorAll('td:first-child')].map(c => c.textContent)"
-            )
-
-        browser.get(page)
-        assert wait_until(names) == [HOSTILE_NAME, "door"]
-        assert not browser.find_elements(By.TAG_NAME, "img")
-        browser.find_element(By.ID, "filter").send_keys("DOOR")
-        assert names() == ["door"]
-        assert (
-            browser.execute_script("return document.querySelector('polyline').points.length") == 5
+def test_page_in_chromium(page, browser):
+    def names():
+        return browser.execute_script(
+            "return [...document.querySelectorAll('td:first-child')].map(c => c.textContent)"
         )
+
+    browser.get(page)
+    assert wait_until(names) == [HOSTILE_NAME, "door"]
+    assert not browser.find_elements(By.TAG_NAME, "img")
+    browser.find_element(By.ID, "filter").send_keys("DOOR")
+    assert names() == ["door"]
+    assert browser.execute_script("return document.querySelector('polyline').points.length") == 5

@@ -1,7 +1,10 @@
 from fractions import Fraction
 
 import av
+import cv2
 import numpy as np
+
+from passerby.agent.demo.scene import Figure, Scene
 
 
 def write_clip(
@@ -55,3 +58,32 @@ def is_black(image, box_xyxy):
 
 def is_unchanged(image, original, box_xyxy):
     return np.abs(core(image, box_xyxy).astype(int) - core(original, box_xyxy)).mean() < 8
+
+
+def portrait(data, person, number=0):
+    return cv2.imread(str(sorted((data / "lfw" / f"{person:03}").iterdir())[number]))
+
+
+def save(path, image_bgr):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    assert cv2.imwrite(str(path), image_bgr)
+    return path
+
+
+def dressed(*people, size_wh=(960, 720)):
+    """Figures with whole bodies. Each person is an x, a face height, and the seed of an outfit."""
+    scene = Scene(tuple(Figure(x, 0.15, height) for x, height, _ in people), size_wh)
+    image, faces = Scene((), size_wh).image_bgr(0), scene.face_boxes(0)
+    heads = scene.image_bgr(0)
+    for (x0, y0, x1, y1), (*_, outfit) in zip(faces.astype(int), people, strict=True):
+        width, height, rng = x1 - x0, y1 - y0, np.random.default_rng(outfit)
+        columns = slice(max(0, x0 - width), x1 + width)
+        image[: y1 + height // 6, columns] = heads[: y1 + height // 6, columns]
+        cloth = np.concatenate([
+            cv2.resize(rng.integers(256, size=(*rng.integers(1, 7, 2), 3), dtype=np.uint8),
+                       (3 * width, 3 * height), interpolation=cv2.INTER_NEAREST)
+            for _ in range(2)
+        ])  # fmt: skip
+        body = image[y1 + height // 6 :, columns][: len(cloth)]
+        body[:] = cloth[: body.shape[0], : body.shape[1]]
+    return image, faces

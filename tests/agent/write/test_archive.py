@@ -52,3 +52,17 @@ def test_hardware_encoder_is_used_only_if_it_passes_its_trial(monkeypatch):
     assert encoder.choose_encoder("auto", picture) == "libx264"
     with pytest.raises(OutputError, match="h264_nvenc does not work here"):
         encoder.choose_encoder("h264_nvenc", picture)
+
+
+def test_a_disk_that_stays_full_does_not_wear_the_archive_away(tmp_path, monkeypatch):
+    monkeypatch.setattr("passerby.agent.write.archive._FIRST_ROOM_BYTES", 1500)
+    for day in range(1, 10):
+        put(tmp_path, f"door_2020010{day}T000000.000Z.mp4", 10 - day)
+    archive = Archive(Settings(name="door", output=tmp_path, keep_days=30))
+    for _ in range(20):
+        archive.make_room()
+    assert len(os.listdir(tmp_path)) == 7
+    archive.add(tmp_path / put(tmp_path, "door_20200201T000000.000Z.mp4", 0))
+    archive.make_room()
+    assert len(os.listdir(tmp_path)) == 7
+    assert "door_20200103T000000.000Z.mp4" not in os.listdir(tmp_path)

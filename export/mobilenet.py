@@ -1,0 +1,38 @@
+"""The pretrained start of the small networks that look at crops."""
+
+import timm
+from torch import Tensor, nn
+
+_BACKBONE = "mobilenetv4_conv_small.e2400_r224_in1k"
+
+
+def mobilenet_stages(*, pretrained: bool) -> nn.Sequential:
+    """MobileNetV4's first three stages, for BGR: 96 channels at a stride of 16.
+
+    Unlike MobileNetV3 they hold only convolutions and ReLUs, which survive int8.
+    """
+    mobilenet = timm.create_model(_BACKBONE, pretrained=pretrained)
+    stem = [mobilenet.get_submodule(name) for name in ("conv_stem", "bn1")]
+    stages = nn.Sequential(*stem, *list(mobilenet.get_submodule("blocks").children())[:3])
+    # ImageNet's channel order is RGB.
+    weight = stem[0].get_parameter("weight")
+    weight.data = weight.data.flip(1)
+    # The last normalisation scales some channels a hundredfold, which int8 could not hold.
+    [m for m in stages.modules() if isinstance(m, nn.BatchNorm2d)][-1].reset_parameters()
+    return stages
+
+
+def narrowing(inputs: int, outputs: int) -> nn.Module:
+    return nn.Sequential(
+        nn.Conv2d(inputs, outputs, 1, bias=False), nn.BatchNorm2d(outputs), nn.ReLU()
+    )
+
+
+def standardised(crops_bgr: Tensor) -> Tensor:
+    """Channels first, and scaled so that dark and washed-out crops look like ordinary ones."""
+    pixels = crops_bgr.float()
+    middle = pixels[:, 12:-12, 12:-12].flatten(1)
+    mean = middle.mean(dim=1, keepdim=True)
+    spread = (middle - mean).abs().mean(dim=1, keepdim=True) + 3
+    pixels = ((pixels - mean[..., None, None]) / spread[..., None, None]).clamp(-4, 4)
+    return pixels.permute(0, 3, 1, 2)

@@ -1,0 +1,110 @@
+"""Finds every head of a picture, covered or not, and whatever else has been manipulated."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from passerby.agent import boxes
+from passerby.agent.arrays import Flags, Pixels
+from passerby.agent.detect.proposals import propose
+from passerby.agent.detect.pyramid import Pyramid
+from passerby.agent.faces import CERTAIN_FACE, Faces
+from passerby.agent.inference.store import ModelStore
+from passerby.agent.threads import map_on_all_cores
+from passerby.host.audit.inspector import (
+    FULL_CHANNEL,
+    HEAD_CHANNEL,
+    MANIPULATED_CHANNEL,
+    Level,
+    Method,
+    Part,
+    inspect,
+)
+
+_PROPOSAL_SCORE, _MIN_SIZE_PX = 0.35, 9
+# Calling a clear face covered would hide a leak, so that needs more than even odds.
+_ON_A_FACE, _ON_A_HEAD, _ELSEWHERE = 1.0, 4.5, 6.0
+# Whoever covered one head beyond doubt has probably covered more.
+_BEYOND_DOUBT, _BESIDE_ANOTHER = 7.0, 2.0
+_HEAD_LOGIT = -2.0
+_SAME_HEAD_OVERLAP, _PIECE_SHARE = 0.35, 0.6
+
+
+@dataclass(frozen=True)
+class Cover:
+    method: Method
+    parts: list[Part]
+    level: Level
+
+
+@dataclass(frozen=True)
+class Heads:
+    """`covers` has an entry for each head. `other_regions` are manipulated, and are no heads."""
+
+    faces: Faces
+    covers: list[Cover | None]
+    is_detected: Flags
+    other_regions: Faces
+
+    @property
+    def is_clear(self) -> Flags:
+        return np.array([cover is None for cover in self.covers], bool)
+
+
+class CoverFinder:
+    def __init__(self, models: ModelStore) -> None:
+        self._finder, self._inspector = models.load("finder"), models.load("inspector")
+
+    def find(self, image_bgr: Pixels, detected: Faces) -> Heads:
+        pyramid = Pyramid(image_bgr)
+        faces = detected[detected.scores >= CERTAIN_FACE]
+        found = Faces.join([faces, self._covered_regions(pyramid, faces)])
+        seen = inspect(self._inspector, pyramid, found.boxes_xyxy)
+        is_detected = np.arange(len(found)) < len(faces)
+        is_head = is_detected | (seen.logits[:, HEAD_CHANNEL] > _HEAD_LOGIT)
+        changed = seen.logits[:, MANIPULATED_CHANNEL]
+        on_a_head = _BESIDE_ANOTHER if (changed[is_head] > _BEYOND_DOUBT).any() else _ON_A_HEAD
+        is_changed = changed > np.select(
+            [is_detected, is_head], [_ON_A_FACE, on_a_head], _ELSEWHERE
+        )
+        heads = np.flatnonzero(is_detected | (is_head & is_changed)).tolist()
+        covers = [
+            Cover(
+                seen.method(n),
+                seen.parts(n),
+                "full" if seen.logits[n, FULL_CHANNEL] > 0 else "partial",
+            )
+            if is_changed[n]
+            else None
+            for n in heads
+        ]
+        return Heads(found[heads], covers, is_detected[heads], found[is_changed & ~is_head])
+
+    def _covered_regions(self, pyramid: Pyramid, faces: Faces) -> Faces:
+        """Those that the face detector did not find, placed as exactly as one look allows."""
+        proposed = propose(self._finder, pyramid, _PROPOSAL_SCORE, mapper=map_on_all_cores)
+        proposed = _apart_from(proposed[boxes.sizes(proposed.boxes_xyxy) >= _MIN_SIZE_PX], faces)
+        seen = inspect(self._inspector, pyramid, proposed.boxes_xyxy)
+        changed, head = 1 / (1 + np.exp(-seen.logits[:, [MANIPULATED_CHANNEL, HEAD_CHANNEL]].T))
+        landmarks_xy = Faces.frontal(seen.boxes_xyxy).landmarks_xy
+        regions = Faces(seen.boxes_xyxy, proposed.scores * changed * (1 + head), landmarks_xy)
+        regions = _apart_from(regions[changed > 0.5].distinct(_SAME_HEAD_OVERLAP), faces)
+        return Faces.frontal(_without_pieces(regions).boxes_xyxy)
+
+
+def _apart_from(regions: Faces, faces: Faces) -> Faces:
+    overlap = boxes.overlaps(regions.boxes_xyxy, faces.boxes_xyxy).max(axis=1, initial=0)
+    inside = boxes.intersections(regions.boxes_xyxy, faces.boxes_xyxy).max(axis=1, initial=0)
+    return regions[
+        (overlap < _SAME_HEAD_OVERLAP) & (inside < _PIECE_SHARE * boxes.areas(regions.boxes_xyxy))
+    ]
+
+
+def _without_pieces(regions: Faces) -> Faces:
+    """Of a large cover and a box within it, the one with the better score stays."""
+    areas = boxes.areas(regions.boxes_xyxy)
+    shared = boxes.intersections(regions.boxes_xyxy, regions.boxes_xyxy) / np.minimum(
+        areas, areas[:, None]
+    )
+    is_beaten = (shared > _PIECE_SHARE) & (regions.scores > regions.scores[:, None])
+    return regions[np.flatnonzero(~is_beaten.any(axis=1))]

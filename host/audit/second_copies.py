@@ -1,0 +1,62 @@
+"""Looks for an uncovered copy of a covered picture inside its own file."""
+
+import io
+import itertools
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from passerby.agent.arrays import Floats, Pixels
+from passerby.agent.detect.detector import FaceDetector
+from passerby.agent.faces import CERTAIN_FACE
+from passerby.agent.orientation import Orientation
+from passerby.agent.roles.features import face_patch
+from passerby.host.pages.pictures import fitted
+
+_JPEG_START = re.compile(rb"\xff\xd8\xff[\xc0-\xfe]")
+_VIDEO_START = re.compile(rb"\0\0\0.ftyp(?:mp4|isom|iso\d|qt  )", re.DOTALL)
+_MAX_COPIES, _COMPARED_PX = 8, 640
+_SAME_PICTURE = 0.9
+# In grey levels, beyond twice what the two copies differ by elsewhere.
+_DIFFERENT_HEAD = 7
+
+
+def has_uncovered_copy(
+    path: Path,
+    image_bgr: Pixels,
+    turn: Orientation,
+    covered_xyxy: Floats,
+    clear_faces: int,
+    detector: FaceDetector,
+) -> bool:
+    """A motion photo's video counts without a look, as no photo editor covers it."""
+    content = path.read_bytes()
+    if _VIDEO_START.search(content, 1):
+        return True
+    for copy in map(turn.apply, _embedded_jpegs(content)):
+        same_size = cv2.resize(
+            fitted(image_bgr, 2 * _COMPARED_PX), copy.shape[1::-1], interpolation=cv2.INTER_AREA
+        )
+        if cv2.matchTemplate(copy, same_size, cv2.TM_CCOEFF_NORMED)[0, 0] > _SAME_PICTURE:
+            difference = cv2.absdiff(copy, same_size)
+            scale = np.tile(np.divide(copy.shape[1::-1], image_bgr.shape[1::-1]), 2)
+            worst = max(face_patch(difference, box).mean() for box in covered_xyxy * scale)
+            if worst > 2 * np.median(difference) + _DIFFERENT_HEAD:
+                return True
+        # A copy that is cropped or framed otherwise cannot be compared place by place.
+        elif (detector.search_photo(copy).scores >= CERTAIN_FACE).sum() > clear_faces:
+            return True
+    return False
+
+
+def _embedded_jpegs(content: bytes) -> Iterator[Pixels]:
+    for start in itertools.islice(_JPEG_START.finditer(content, 1), _MAX_COPIES):
+        with suppress(OSError, ValueError, Image.DecompressionBombError):
+            image = Image.open(io.BytesIO(content[start.start() :]), formats=["JPEG"])
+            image.thumbnail((_COMPARED_PX, _COMPARED_PX))
+            yield cv2.cvtColor(np.asarray(image.convert("RGB")), cv2.COLOR_RGB2BGR)
