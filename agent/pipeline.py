@@ -83,14 +83,18 @@ class Pipeline:
         workers = min(_MAX_FRAME_WORKERS, usable_cores())
         if gallery is None and self.settings.body_cover == "risky":
             gallery = self.new_gallery()
+
+        def weigh_risk(frame: Frame, tracked: Decisions, detected: int) -> None:
+            if gallery is not None:
+                gallery.watch(frame, self._apply_policy(tracked, frame.upright_size), detected)
+
         for size, alike in itertools.groupby(frames, lambda frame: frame.upright_size):
             scheduled = schedule(alike, self.settings.sweep_interval_s)
             observed = ordered_map(self._observe, scheduled, workers, workers + _FRAMES_AHEAD)
-            for frame, tracked in track_with_delay(observed, rule):
+            for frame, tracked in track_with_delay(observed, rule, weigh_risk):
                 decisions = self._apply_policy(tracked, size)
-                risky = frozenset() if gallery is None else gallery.assess(frame, decisions)
-                if self.settings.body_cover in ("risky", None):
-                    decisions = replace(decisions, whole_bodies=risky)
+                if gallery is not None and self.settings.body_cover in ("risky", None):
+                    decisions = replace(decisions, whole_bodies=gallery.at_risk(decisions.people))
                 yield frame, decisions
 
     def redact_frames(

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-_MARKET_HEAD, _LFW_HEAD = (20, 0, 24, 24), (60, 35, 130, 165)
+MARKET_HEAD, _LFW_HEAD = (20, 0, 24, 24), (60, 35, 130, 165)
 _PEOPLE, _MIN_PHOTOS, _MAX_PHOTOS = 60, 16, 20
 
 
@@ -25,7 +25,7 @@ def market_manifest(folder: Path, group: int, manifest: Path, *, shuffled: bool)
     people, rng = market_people(folder, group), np.random.default_rng(0)
     if shuffled:
         people = {name: list(rng.permutation(photos)) for name, photos in people.items()}
-    return _write(manifest, people, _MARKET_HEAD, lambda path: path.name[5:9])
+    return _write(manifest, people, MARKET_HEAD, lambda path: path.name[5:9])
 
 
 def lfw_manifest(folder: Path, manifest: Path) -> Path:

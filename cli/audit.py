@@ -50,17 +50,14 @@ def command(
 ) -> int:  # fmt: skip
     """Report what a collection gives away. Each subfolder is one uploader's."""
     from passerby.agent.settings import load_settings
-    from passerby.host.audit.report import write_audit
+    from passerby.host.api import AuditOptions, audit_collection
     from passerby.host.audit.results import AUDIT_FILE
-    from passerby.host.audit.run import Audit, Request
 
-    request = Request(
-        [*inputs], exclude, exclude_portraits, groups, scene_model, fetch_embedder, clear_thumbnails
+    chosen = AuditOptions(
+        exclude, exclude_portraits, groups, scene_model, fetch_embedder, clear_thumbnails
     )
-    audit = Audit(request, load_settings(**flags))
     with progress_bar() as progress:
-        page = write_audit(audit, folder, progress)
-    totals = audit.totals
+        totals = audit_collection(inputs, folder, load_settings(**flags), progress, chosen)
     for file in totals.failed:
         complain(file["error"])
     if as_json:
@@ -74,7 +71,7 @@ def command(
             print_table(
                 ("", "level", "photos"), [(f.title, f.level, len(f.photos)) for f in findings]
             )
-        say(f"Report: {page}")
+        say(f"Report: {folder / 'audit.html'}")
     if is_stopped := bool(fail_on and totals.findings.reach(fail_on)):
         complain(f"there are warnings of level {fail_on} or above")
     return int(is_stopped or bool(totals.failed))

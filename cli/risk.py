@@ -26,15 +26,13 @@ def command(
 ) -> int:
     """Say which covered people can be linked to an uncovered appearance in the same album."""
     from passerby.agent.settings import load_settings
-    from passerby.host.risk.assess import Assessor
-    from passerby.host.risk.report import write_risk
+    from passerby.host.api import assess_risk
 
-    assessor = Assessor(load_settings(**flags), as_is=as_is)
     with progress_bar() as progress:
-        risk = assessor.assess(inputs, progress)
+        risk = assess_risk(inputs, folder, load_settings(**flags), progress, as_is=as_is)
     for file in risk.failed:
         complain(file["error"])
-    page = folder and write_risk(risk, assessor.faces, folder)
+    page = folder and folder / "risk.html"
     if as_json:
         print_json(asdict(risk))
     else:

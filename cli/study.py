@@ -63,18 +63,18 @@ _OBFUSCATIONS: Any = ("blur", "black", "white", "soft", "body")
 def command(
     manifest: Path, folder: Path, images: Path | None, pretrain: Path | None,
     obfuscations: Any, cues: Any, alpha: float, beta: float, sizes_only: bool, seed: int,
-    device: str, cluster: str | None, as_json: bool, **flags: Any,
+    device: Any, cluster: str | None, as_json: bool, **flags: Any,
 ) -> None:  # fmt: skip
     """Measure how well hidden people can still be recognised. Needs the 'host' extra.
 
     MANIFEST has the columns path,x,y,w,h,identity,album,split, or is one of PIPA's split files.
     """
     from passerby.agent.settings import load_settings
+    from passerby.host.api import study_recognition
     from passerby.host.study.manifest import Problem, read_heads
 
-    settings, heads = load_settings(**flags), read_heads(manifest, images, pretrain)
     if sizes_only:
-        problem = asdict(Problem.of(heads))
+        problem = asdict(Problem.of(read_heads(manifest)))
         if as_json:
             print_json({"version": 1, "problem": problem})
         else:
@@ -82,19 +82,12 @@ def command(
             print_table([name.replace("_", " ") for name in problem], [list(problem.values())])
         return
     options.require_extra("host")
-    from passerby.host.study.device import choose_device
-    from passerby.host.study.features import Describer
-    from passerby.host.study.report import write_study
-    from passerby.host.study.run import run_study
-    from passerby.host.study.scenarios import Options
-
     with progress_bar("passes") as progress:
-        study = run_study(
-            heads, Describer(cues, device, settings.model_store),
-            Options(choose_device(device), alpha, beta, seed), folder / "cache",
-            obfuscations or _OBFUSCATIONS, cluster, progress,
+        study = study_recognition(
+            manifest, folder, load_settings(**flags), progress, images=images, pretrain=pretrain,
+            obfuscations=obfuscations or _OBFUSCATIONS, cues=cues, device=device, alpha=alpha,
+            beta=beta, seed=seed, cluster=cluster,
         )  # fmt: skip
-    page = write_study(study, folder)
     if as_json:
         print_json(asdict(study))
         return
@@ -109,4 +102,4 @@ def command(
         if r.method == "crf" and r.scenario in ("S1", "S2", "S3")
     ]
     print_table(("scenario", "obfuscation", "unary", "CRF", "chance"), rows)
-    say(f"Report: {page}")
+    say(f"Report: {folder / 'study.html'}")

@@ -36,9 +36,8 @@ def redact_files(
 
     With `dry_run` no picture is opened and nothing is written. `cluster` is a Dask scheduler.
     """
-    inputs = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
     settings, records = settings or Settings(), Records(Path(output))
-    planned = plan(map(Path, inputs), Path(output), settings.raw_format)
+    planned = plan(as_paths(inputs), Path(output), settings.raw_format)
     # Photos run side by side, and first; a video spreads its own frames over the cores.
     tasks = sorted(planned.tasks, key=lambda task: task.is_video)
     pipeline, results = Pipeline(settings), dict[Task, FileResult]()
@@ -62,6 +61,10 @@ def redact_files(
     if not dry_run:
         remove_unfinished(task.target for task in tasks)
     return BatchResult([results[task] for task in tasks], planned.ignored)
+
+
+def as_paths(inputs: AnyPath | Iterable[AnyPath]) -> list[Path]:
+    return [Path(inputs)] if isinstance(inputs, str | os.PathLike) else [*map(Path, inputs)]
 
 
 def _here(

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from passerby.agent.errors import UsageError
+from passerby.agent.records.store import RECORDS_FOLDER
 from passerby.agent.source.stills import PHOTO_SUFFIXES, RAW_SUFFIXES, RawFormat
 from passerby.agent.write.atomic import is_own_output
 from passerby.agent.write.video import VIDEO_FORMATS
@@ -84,6 +85,7 @@ def _walk(folder: Path, output: Path) -> Iterator[Path]:
     entered = {os.path.realpath(output), os.path.realpath(folder)}
     unreadable: list[OSError] = []
     for parent, folders, files in os.walk(folder, onerror=unreadable.append, followlinks=True):
+        folders[:] = [name for name in folders if name != RECORDS_FOLDER]
         real_names = {os.path.realpath(Path(parent, name)): name for name in sorted(folders)}
         folders[:] = [name for real, name in real_names.items() if real not in entered]
         entered.update(real_names)

@@ -61,7 +61,7 @@ def link_album(photos: list[PeopleSeen]) -> list[Link]:
         raise UsageError(f"more than the limit of {MAX_APPEARANCES} people in one album; divide it")
     if not sightings:
         return []
-    everyone = Appearances(
+    everyone = Appearances.of(
         np.concatenate([seen.stripes for seen in photos], dtype=np.float32),
         np.array([(sighting.photo, sighting.photo + 1) for sighting in sightings]),
     )

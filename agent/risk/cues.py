@@ -10,8 +10,10 @@ from passerby.agent.risk.regions import CLOTHES, heads_of
 STRIPES, STRIPE_FEATURES = 7, 64
 MIN_FACE_PX = 12
 _BATCH = 16
-# Log-likelihood ratio of one person against two: see models/cues.md.
-_EVEN_SIMILARITY, _SLOPE = 0.5, 14.0
+USUAL_STRANGERS = 0.38
+"""The median similarity of two people in one photo of WIDER FACE's tuning split."""
+# The odds are even at this share of the way from strangers to a perfect match.
+_EVEN_ODDS, _SLOPE = 0.22, 9.0
 
 
 class CameraCues:
@@ -34,15 +36,15 @@ class CameraCues:
         return np.asarray(self.stripes(crops) * (middles < len(image_bgr))[..., None])
 
 
-def evidence(first: Floats, second: Floats) -> Floats:
+def evidence(first: Floats, second: Floats, strangers: float = USUAL_STRANGERS) -> Floats:
     """For every pair, the log of how much likelier its likeness is for one person than for two.
 
-    Only stripes that both show are compared, and few of them count for less.
+    `strangers` is the similarity of two people in this scene. Only stripes that both show are
+    compared, and few of them count for less.
     """
     shown = [np.asarray(stripes.any(axis=2), np.float32) for stripes in (first, second)]
     shared = shown[0] @ shown[1].T
     width = STRIPES * STRIPE_FEATURES
     total = first.reshape(-1, width) @ second.reshape(-1, width).T
-    return np.asarray(
-        _SLOPE * (total - _EVEN_SIMILARITY * shared) / np.sqrt(STRIPES * shared.clip(1))
-    )
+    above_even = (total - strangers * shared) / (1 - strangers) - _EVEN_ODDS * shared
+    return np.asarray(_SLOPE * above_even / np.sqrt(STRIPES * shared.clip(1)))

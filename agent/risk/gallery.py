@@ -11,6 +11,7 @@ import numpy as np
 
 from passerby.agent import boxes
 from passerby.agent.arrays import Floats
+from passerby.agent.faces import Faces
 from passerby.agent.risk.cues import MIN_FACE_PX, CameraCues
 from passerby.agent.risk.linking import HIGH, Appearances, Level, level_of, link, match
 from passerby.agent.roles.decisions import Decisions
@@ -61,23 +62,28 @@ class Gallery:
     def __len__(self) -> int:
         return len(self._people)
 
-    def assess(self, frame: Frame, decisions: Decisions) -> frozenset[int]:
-        """Takes each frame before it is painted. Returns the people whose risk is high."""
+    def watch(self, frame: Frame, decisions: Decisions, detected: int) -> None:
+        """Takes each frame before it is painted. Only the first `detected` faces are looked at."""
         # A camera's clock starts again when it reconnects.
         step_s = frame.time_s - self._frame_s
         self._now_s, self._frame_s = self._now_s + (step_s if step_s > 0 else 1), frame.time_s
         with self._lock:
             if self._now_s - self._round_s >= _ROUND_GAP_S - 1e-3:
-                self._look(frame, decisions)
-            risky = set()
+                self._look(frame, decisions.faces[:detected], decisions.people)
             for number, is_subject in zip(decisions.people, decisions.is_subject, strict=True):
                 if person := self._people.get(number):
                     person.last_s = self._now_s
                     person.was_uncovered |= bool(is_subject)
                     if not person.was_uncovered:
                         self._covered[number] = person
-                        risky |= {number} if person.to_uncovered >= HIGH else set()
-        return frozenset(risky)
+
+    def at_risk(self, numbers: list[int]) -> frozenset[int]:
+        """Those of these people who were never uncovered, but probably appear so elsewhere."""
+        with self._lock:
+            known = [(number, self._people[number]) for number in numbers if number in self._people]
+        return frozenset(
+            n for n, person in known if person.to_uncovered >= HIGH and not person.was_uncovered
+        )
 
     def close_interval(self) -> Risk:
         with self._lock:
@@ -100,8 +106,7 @@ class Gallery:
         self._people = dict(fresh[-MAX_PEOPLE:])
         self._covered = {n: person for n, person in self._covered.items() if n in self._people}
 
-    def _look(self, frame: Frame, decisions: Decisions) -> None:
-        faces, numbers = decisions.faces, decisions.people
+    def _look(self, frame: Frame, faces: Faces, numbers: list[int]) -> None:
         is_fit = (faces.scores >= _SURE_FACE) & (boxes.sizes(faces.boxes_xyxy) >= MIN_FACE_PX)
         due = [face for face in np.flatnonzero(is_fit) if self._is_due(numbers[face])]
         due = sorted(due, key=lambda face: numbers[face] in self._people)[:_PEOPLE_IN_ROUND]
@@ -130,7 +135,7 @@ class Gallery:
     def _link(self, numbers: list[int]) -> None:
         people = list(self._people.values())
         stripes = np.stack([person.stripes for person in people])
-        everyone = Appearances(
+        everyone = Appearances.of(
             stripes / np.linalg.norm(stripes, axis=2, keepdims=True).clip(1e-6),
             np.array([self._span(person) for person in people]),
         )

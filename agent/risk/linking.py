@@ -7,12 +7,13 @@ import numpy as np
 
 from passerby.agent.arrays import Flags, Floats, Indices
 from passerby.agent.risk.crf import Graph, tree_scores
-from passerby.agent.risk.cues import evidence
+from passerby.agent.risk.cues import USUAL_STRANGERS, evidence
 
 Level = Literal["low", "medium", "high"]
 MEDIUM, HIGH = 0.3, 0.6
 
 _BEST, _ROWS_AT_ONCE = 3, 256
+_STRANGER_PAIRS, _PRIOR_STRIPES, _MAX_STRANGERS = 2000, 14, 0.7
 _NEVER = -50.0
 # Appearances of one person share their errors, so a neighbour counts for less than its own face.
 _NEIGHBOUR_SHARE = 1 / _BEST
@@ -27,12 +28,22 @@ class Appearances:
 
     stripes: Floats
     spans: Floats
+    strangers: float = USUAL_STRANGERS
+
+    @classmethod
+    def of(cls, stripes: Floats, spans: Floats) -> Self:
+        """Learns how alike strangers look here, as in uniform, from neighbours seen together."""
+        together = np.flatnonzero((spans[1:, 0] < spans[:-1, 1]) & (spans[:-1, 0] < spans[1:, 1]))
+        sample = together[:: 1 + len(together) // _STRANGER_PAIRS]
+        likeness = (stripes[sample] * stripes[sample + 1]).sum(axis=2)
+        known = np.append(likeness[likeness != 0], [USUAL_STRANGERS] * _PRIOR_STRIPES)
+        return cls(stripes, spans, float(known.mean().clip(USUAL_STRANGERS, _MAX_STRANGERS)))
 
     def __len__(self) -> int:
         return len(self.spans)
 
     def __getitem__(self, chosen: Flags | Indices | slice) -> Self:
-        return type(self)(self.stripes[chosen], self.spans[chosen])
+        return type(self)(self.stripes[chosen], self.spans[chosen], self.strangers)
 
 
 @dataclass(frozen=True)
@@ -62,7 +73,11 @@ def match(sought: Appearances, others: Appearances) -> Matches:
         starts, ends = sought.spans[rows].T[..., None]
         is_apart = (ends <= others.spans[:, 0]) | (others.spans[:, 1] <= starts)
         prior = np.log(is_apart.sum(axis=1, keepdims=True).clip(1), dtype=np.float32)
-        each = np.where(is_apart, evidence(sought.stripes[rows], others.stripes) - prior, _NEVER)
+        each = np.where(
+            is_apart,
+            evidence(sought.stripes[rows], others.stripes, sought.strangers) - prior,
+            _NEVER,
+        )
         logits[rows] = np.log(np.exp(each).sum(axis=1))
         top = np.argpartition(-each, count - 1, axis=1)[:, :count]
         best[rows] = np.take_along_axis(top, np.argsort(-np.take_along_axis(each, top, 1)), 1)

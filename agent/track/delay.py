@@ -1,7 +1,7 @@
 """Holds frames back for a moment, so that a late detection can cover the earlier ones."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,6 +16,9 @@ from passerby.agent.track.tracker import Observation, Tracker
 
 _DELAY_S = 0.3
 _ALREADY_COVERED_OVERLAP = 0.55
+
+OnTracked = Callable[[Frame, Decisions, int], None]
+"""Gets each frame before its delay, and how many of its faces, the first, were just detected."""
 
 
 @dataclass
@@ -46,7 +49,7 @@ class _Held:
 
 
 def track_with_delay(
-    observed: Iterable[tuple[Frame, Observation]], rule: RoleRule
+    observed: Iterable[tuple[Frame, Observation]], rule: RoleRule, on_tracked: OnTracked
 ) -> Iterator[tuple[Frame, Decisions]]:
     """A frame is released only when it, or a later one, has been swept."""
     tracker = Tracker(rule)
@@ -55,6 +58,7 @@ def track_with_delay(
     for frame, seen in observed:
         tracker.update(seen)
         held.append(_Held(frame, seen, _decisions(tracker)))
+        on_tracked(frame, held[-1].decisions, len(seen.faces))
         _cover_earlier_frames(held)
         swept_s = seen.time_s if seen.is_sweep else swept_s
         while held[0].seen.time_s <= swept_s and (

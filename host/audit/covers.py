@@ -23,10 +23,10 @@ from passerby.host.audit.inspector import (
 
 _PROPOSAL_SCORE, _MIN_SIZE_PX = 0.35, 9
 # Calling a clear face covered would hide a leak, so that needs more than even odds.
-_ON_A_FACE, _ON_A_HEAD, _ELSEWHERE = 1.0, 4.5, 6.0
+_ON_A_FACE, _ON_A_HEAD, _ELSEWHERE = 1.0, 5.5, 6.0
 # Whoever covered one head beyond doubt has probably covered more.
 _BEYOND_DOUBT, _BESIDE_ANOTHER = 7.0, 2.0
-_HEAD_LOGIT = -2.0
+_HEAD_LOGIT = -1.0
 _SAME_HEAD_OVERLAP, _PIECE_SHARE = 0.35, 0.6
 
 

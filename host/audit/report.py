@@ -26,8 +26,7 @@ _FINDING_KEYS = ("kind", "level", "title", "advice", "photos")
 _FACES_HEADER = ("path", "page", "time_s", "uploader", "x", "y", "w", "h", *_FACE_COLUMNS, "parts")
 
 
-def write_audit(audit: Audit, folder: Path, progress: Progress = no_progress) -> Path:
-    """Returns the page."""
+def write_audit(audit: Audit, folder: Path, progress: Progress = no_progress) -> None:
     totals = audit.totals
     with atomic_file(folder / AUDIT_FILE) as file:
         file.write(b'{"version": 1, "photos": [')
@@ -55,10 +54,9 @@ def write_audit(audit: Audit, folder: Path, progress: Progress = no_progress) ->
         for role in ("friend", "bystander")
     }
     write_page(
-        page := folder / "audit.html", "audit.html", totals=totals, tables=tables, tests=tests,
+        folder / "audit.html", "audit.html", totals=totals, tables=tables, tests=tests,
         findings=findings, counts=counts, uploaders=len(audit.uploaders),
     )  # fmt: skip
-    return page
 
 
 def _copied(photos: Iterator[AuditedPhoto], file: BinaryIO) -> Iterator[AuditedPhoto]:

@@ -26,8 +26,7 @@ STRETCH_PHOTOS = 1000
 
 
 @dataclass(frozen=True)
-class Request:
-    inputs: list[Path]
+class AuditOptions:
     excluded_photos: Path | None = None
     excluded_portraits: Path | None = None
     groups: Path | None = None
@@ -48,12 +47,12 @@ class Totals:
 class Audit:
     """`totals` is complete once `photos` has run to its end."""
 
-    def __init__(self, request: Request, settings: Settings) -> None:
-        self.totals, self.uploaders = Totals(), find_uploaders(request.inputs)
-        self.groups = read_groups(request.groups, self.uploaders) if request.groups else {}
-        if request.excluded_photos is not None:
-            self.totals.excluded = remove_listed(self.uploaders, request.excluded_photos)
-        is_wanted = request.fetch_embedder or request.excluded_portraits or find_embedder(settings)
+    def __init__(self, inputs: list[Path], options: AuditOptions, settings: Settings) -> None:
+        self.totals, self.uploaders = Totals(), find_uploaders(inputs)
+        self.groups = read_groups(options.groups, self.uploaders) if options.groups else {}
+        if options.excluded_photos is not None:
+            self.totals.excluded = remove_listed(self.uploaders, options.excluded_photos)
+        is_wanted = options.fetch_embedder or options.excluded_portraits or find_embedder(settings)
         self.embedder = Embedder.load(settings) if is_wanted else None
         if self.embedder is None:
             self.totals.notes.append(
@@ -63,9 +62,9 @@ class Audit:
         self._examiner = Examiner(
             settings,
             self.embedder,
-            request.excluded_portraits,
-            request.scene_model,
-            request.clear_thumbnails,
+            options.excluded_portraits,
+            options.scene_model,
+            options.clear_thumbnails,
         )
 
     def photos(self, progress: Progress) -> Iterator[AuditedPhoto]:

@@ -18,7 +18,7 @@ _SHOWN_PEOPLE, _PHOTO_PX = 100, 1600
 _FIGURE = Region((6, 6.5), -0.5, (222, 240))
 
 
-def write_risk(risk: AlbumRisk, faces: dict[Path, Faces], folder: Path) -> Path:
+def write_risk(risk: AlbumRisk, faces: dict[Path, Faces], folder: Path) -> None:
     linked = [person for person in risk.people if person.links]
     wanted = defaultdict[Path, list[Appearance]](list)
     for person in linked[:_SHOWN_PEOPLE]:
@@ -40,11 +40,10 @@ def write_risk(risk: AlbumRisk, faces: dict[Path, Faces], folder: Path) -> Path:
     }
     write_json(folder / "risk.json", asdict(risk))
     write_page(
-        page := folder / "risk.html",
+        folder / "risk.html",
         "risk.html",
         risk=risk,
         linked=linked,
         shown=_SHOWN_PEOPLE,
         pictures=pictures,
     )
-    return page

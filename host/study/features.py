@@ -65,9 +65,6 @@ def describe_heads(
     cluster: str | None,
     advance: Callable[[float], None],
 ) -> Features:
-    for path, origin in zip(heads.paths, heads.origins, strict=True):
-        if not path.is_file():
-            raise InputError(f"{origin}: there is no photo {path}")
     paths = [path.absolute() for path in heads.paths]
     batches = [
         _Batch(describer, obfuscation, paths[part], heads.origins[part], heads.boxes_xyxy[part])

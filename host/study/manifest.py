@@ -1,5 +1,6 @@
 """The heads of a study, from a manifest or from PIPA's own files."""
 
+import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -42,6 +43,11 @@ class Heads:
     is_tagged: Flags
     is_query: Flags
     is_train: Flags
+
+    def check_photos(self) -> None:
+        for path, origin in zip(self.paths, self.origins, strict=True):
+            if not os.path.isfile(path):
+                raise InputError(f"{origin}: there is no photo {path}")
 
     def query_albums(self) -> list[Indices]:
         """For each album, the positions of its heads among the queries."""

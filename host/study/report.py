@@ -16,15 +16,14 @@ _METHODS = {
 _TAG_PLACES = [index / (len(TAG_RATES) - 1) for index in range(len(TAG_RATES))]
 
 
-def write_study(study: Study, folder: Path) -> Path:
+def write_study(study: Study, folder: Path) -> None:
     sheets = [("As the manifest splits them", _Sheet(study))]
     if study.across_events is not None:
         sheets.append(
             ("Across events: tags and queries from different albums", _Sheet(study.across_events))
         )
     write_json(folder / "study.json", asdict(study))
-    write_page(page := folder / "study.html", "study.html", study=study, sheets=sheets)
-    return page
+    write_page(folder / "study.html", "study.html", study=study, sheets=sheets)
 
 
 @dataclass(frozen=True)

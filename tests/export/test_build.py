@@ -64,6 +64,9 @@ def test_train_export_and_use(tmp_path, labelled, data):
     for model in (
         ["detector", labelled],
         ["verifier", labelled],
+        ["cues", labelled],
+        ["finder", labelled],
+        ["inspector", labelled],
         ["roles", table, "--photos", labelled / "faces.csv", labelled / "images"],
     ):
         done = passerby("train", *model, "--effort", 0.005, cwd=tmp_path)
@@ -71,8 +74,8 @@ def test_train_export_and_use(tmp_path, labelled, data):
     parity = passerby_json(
         "export", "-o", "own", "--faces", labelled, "--roles", table, cwd=tmp_path
     )["parity"]
-    assert len(parity) == 12
-    assert len(json.loads((tmp_path / "own" / "manifest.json").read_text())["sha256"]) == 18
+    assert len(parity) == 24
+    assert len(json.loads((tmp_path / "own" / "manifest.json").read_text())["sha256"]) == 36
     assert not set(ModelStore(tmp_path / "own").versions().values()) & set(
         ModelStore().versions().values()
     )

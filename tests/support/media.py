@@ -6,6 +6,13 @@ import numpy as np
 
 from passerby.agent.demo.scene import Figure, Scene
 
+_RED, _BLUE, _GREEN, _YELLOW = (40, 40, 190), (170, 80, 30), (70, 140, 50), (50, 200, 220)
+_BLACK, _WHITE = (30, 30, 30), (225, 225, 225)
+_OUTFITS = [
+    (_BLACK, _GREEN), (_RED, _BLUE), (_GREEN, _BLACK), (_WHITE, _YELLOW), (_BLUE, _WHITE),
+    (_YELLOW, _RED), (_RED, _BLACK), (_BLUE, _GREEN),
+]  # fmt: skip
+
 
 def write_clip(
     path, images_bgr, fps=25, *, times_ms=None, sound=False, pix_fmt="yuv420p", prepare=None
@@ -71,7 +78,7 @@ def save(path, image_bgr):
 
 
 def dressed(*people, size_wh=(960, 720)):
-    """Figures with whole bodies. Each person is an x, a face height, and the seed of an outfit."""
+    """Figures with whole bodies. Each person is an x, a face height, and an outfit."""
     scene = Scene(tuple(Figure(x, 0.15, height) for x, height, _ in people), size_wh)
     image, faces = Scene((), size_wh).image_bgr(0), scene.face_boxes(0)
     heads = scene.image_bgr(0)
@@ -79,11 +86,9 @@ def dressed(*people, size_wh=(960, 720)):
         width, height, rng = x1 - x0, y1 - y0, np.random.default_rng(outfit)
         columns = slice(max(0, x0 - width), x1 + width)
         image[: y1 + height // 6, columns] = heads[: y1 + height // 6, columns]
-        cloth = np.concatenate([
-            cv2.resize(rng.integers(256, size=(*rng.integers(1, 7, 2), 3), dtype=np.uint8),
-                       (3 * width, 3 * height), interpolation=cv2.INTER_NEAREST)
-            for _ in range(2)
-        ])  # fmt: skip
+        colours = np.repeat(_OUTFITS[outfit], 3 * height, axis=0)[:, None]
+        folds = cv2.resize(rng.normal(1, 0.12, (14, 7)), (3 * width, 6 * height))
+        cloth = (colours * folds[..., None]).clip(0, 255)
         body = image[y1 + height // 6 :, columns][: len(cloth)]
         body[:] = cloth[: body.shape[0], : body.shape[1]]
     return image, faces

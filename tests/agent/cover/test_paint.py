@@ -115,4 +115,4 @@ def test_subject_is_spared_but_never_within_the_bystanders_box(style):
 
 def test_a_raw_picture_cannot_pose_as_redacted():
     with pytest.raises(TypeError, match="only redact"):
-        Redacted(Photo(noise(0), "RGB"), Decisions.cover_all(NOBODY), object())
+        Redacted(Photo(noise(0), "RGB"), Decisions.cover_all(NOBODY), True, object())

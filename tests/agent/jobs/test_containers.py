@@ -61,15 +61,10 @@ def test_hdr10_keeps_its_tags_and_light_levels(tmp_path, clip):
     )
 
     def hdr(path):
-        [frame] = probe(path, "-select_streams", "v", "-read_intervals", "%+#1", "-show_frames")[
-            "frames"
-        ]
-        levels = [
-            data
-            for data in frame["side_data_list"]
-            if "max_luminance" in data or "max_content" in data
-        ]
-        return frame["pix_fmt"], frame["color_transfer"], frame["color_primaries"], levels[:2]
+        with av.open(str(path)) as container:
+            frame = next(container.decode(video=0))
+        kinds = ("MASTERING_DISPLAY_METADATA", "CONTENT_LIGHT_LEVEL")
+        levels = [bytes(frame.side_data[kind]) for kind in kinds]
+        return frame.format.name, frame.color_trc, frame.color_primaries, levels
 
     assert hdr(output) == hdr(original)
-    assert len(hdr(output)[3]) == 2

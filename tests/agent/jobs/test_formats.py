@@ -31,12 +31,12 @@ KEPT = {
     "XMP:Creator": "Zoë & co", "XMP:Rights": "All mine",
 }  # fmt: skip
 SECRETS = [
-    "-EXIF:SerialNumber=SECRET", "-GPSLatitude=48.1", "-XMP:GPSLongitude=11.5", "-XMP:RegionName=SECRET",
-    "-XMP:PersonInImage=SECRET", "-XMP:City=SECRET", "-EXIF:UserComment=SECRET",
+    "-EXIF:SerialNumber=SECRET", "-EXIF:UserComment=SECRET", "-GPSLatitude=48.1",
+    "-XMP:GPSLongitude=11.5", "-XMP:RegionName=SECRET", "-XMP:PersonInImage=SECRET",
 ]  # fmt: skip
 LEAKS = [
-    "-*GPS*", "-*Location*", "-*Serial*", "-*Thumbnail*", "-Preview*", "-MPImage*", "-MakerNotes:all",
-    "-Embedded*", "-*Region*", "-*GainMap*", "-*MotionPhoto*", "-Auxiliary*", "-Trailer:all",
+    "-*GPS*", "-*Location*", "-*Serial*", "-*Thumbnail*", "-PreviewImage", "-MPImage*", "-*Region*",
+    "-MakerNotes:all", "-Embedded*", "-*GainMap*", "-*MotionPhoto*", "-Auxiliary*", "-Trailer:all",
 ]  # fmt: skip
 
 

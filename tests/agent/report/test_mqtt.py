@@ -68,7 +68,7 @@ def test_commands_are_off_by_default_and_home_assistant_finds_every_sensor(tmp_p
     assert announced["device"]["identifiers"]
     assert announced["origin"]["name"]
     components = announced["components"].values()
-    assert len({component["unique_id"] for component in components}) == 9
+    assert len({component["unique_id"] for component in components}) == 10
     for component in components:
         assert component["state_topic"] == "passerby/Tür 1/summary"
         assert re.search(r"value_json\.(\w+)", component["value_template"])[1] in summary

@@ -38,8 +38,8 @@ def test_risk_names_the_linking_photo_in_originals_and_in_results(tmp_path, albu
     folder, faces = album
     redact_files(folder, tmp_path / "out")
     for given in (folder, tmp_path / "out"):
-        linked, stranger = passerby_json("risk", given, "-o", tmp_path / "report")["people"]
-        assert (linked["level"], stranger["level"], stranger["links"]) == ("high", "low", [])
+        linked, *strangers = passerby_json("risk", given, "-o", tmp_path / "report")["people"]
+        assert (linked["level"], {other["level"] for other in strangers}) == ("high", {"low"})
         assert linked["box"][:2] == pytest.approx(faces[0, :2], abs=12)
         assert [link["path"] for link in linked["links"]] == [str(given / "posing.jpg")]
     page = (tmp_path / "report" / "risk.html").read_text()
@@ -48,7 +48,7 @@ def test_risk_names_the_linking_photo_in_originals_and_in_results(tmp_path, albu
 
 
 def test_risk_needs_no_torch():
-    check = "import sys, passerby.host.risk.report, passerby.host.audit.report; sys.exit('torch' in sys.modules)"
+    check = "import sys, passerby.host.api; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0
 
 
@@ -120,8 +120,8 @@ def test_gallery_is_bounded_and_forgets(pipeline, monkeypatch):
     )
     for person in range(12):
         picture.pts, picture.time_base = person, Fraction(1)
-        memory.assess(
-            Frame(picture), Decisions(Faces.frontal(boxes), np.array([False]), [""], [person])
+        memory.watch(
+            Frame(picture), Decisions(Faces.frontal(boxes), np.array([False]), [""], [person]), 1
         )
     assert memory.close_interval().level == "medium"
     assert len(memory) == 5

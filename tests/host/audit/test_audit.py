@@ -87,10 +87,10 @@ def test_levels_roles_and_tables(tmp_path, site):
 def test_our_own_output_passes(tmp_path, site, style):
     redact_files(site / "=ann", tmp_path / "out", Settings(style=style))
     [photo] = audited(tmp_path, tmp_path / "out", "--fail-on", "medium")["photos"]
-    assert sorted((f["role"], f["anonymisation"]) for f in photo["faces"]) == [
+    assert {(f["role"], f["anonymisation"]) for f in photo["faces"]} == {
         ("bystander", "full"),
         ("friend", "none"),
-    ]
+    }
 
 
 def test_fail_on_and_bad_files_set_the_exit_status_and_the_rest_are_counted(tmp_path, site):

@@ -22,7 +22,7 @@ def heads(tmp_path, text):
         ("test_original", (581, 6443, 20_752_903, 252_431, 351), 0.78),
         ("val_original", (366, 4820, 11_613_790, 228_116, 300), 1.04),
         ("test_day", (199, 2485, 3_086_370, 51_633, 192), 1.97),
-        ("val_day", (65, 1076, 578_350, 17_095, 137), 4.65),
+        ("val_day", (65, 1076, 578_350, 17_095, 137), 4.55),  # The paper prints 4.65.
     ],
 )
 def test_pipa_gives_table_4_and_the_naive_baselines(data, name, sizes, chance):

@@ -24,9 +24,8 @@ def manifest(tmp_path_factory):
         )
         save(folder / f"{outfit}-{shot}.jpg", image)
         split = "train" if outfit > 5 else ("tagged", "query")[shot % 2]
-        rows.append(
-            f"{outfit}-{shot}.jpg,{x0 - 2},{y0 - 4},{x1 - x0 + 4},{y1 - y0 + 6},{outfit},{shot // 4},{split}"
-        )
+        head = f"{x0 - 2},{y0 - 4},{x1 - x0 + 4},{y1 - y0 + 6}"
+        rows.append(f"{outfit}-{shot}.jpg,{head},{outfit},{shot // 4},{split}")
     (folder / "heads.csv").write_text("\n".join(rows))
     return folder / "heads.csv"
 
