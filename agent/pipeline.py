@@ -4,15 +4,12 @@ import itertools
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-import numpy as np
-
 from passerby.agent import boxes
 from passerby.agent.arrays import Pixels
 from passerby.agent.consent.embedder import is_recognisable
 from passerby.agent.consent.lists import ConsentLists
 from passerby.agent.cover.redacted import Redacted, redact
 from passerby.agent.detect.detector import FaceDetector
-from passerby.agent.detect.pyramid import Pyramid
 from passerby.agent.faces import CERTAIN_FACE
 from passerby.agent.risk.cues import CameraCues
 from passerby.agent.risk.gallery import Gallery
@@ -28,15 +25,10 @@ from passerby.agent.roles.decisions import (
 from passerby.agent.roles.standing import RoleRule
 from passerby.agent.settings import Settings
 from passerby.agent.source.frame import Frame
-from passerby.agent.threads import ordered_map, usable_cores
 from passerby.agent.track.delay import track_with_delay
-from passerby.agent.track.motion import Backdrop
-from passerby.agent.track.schedule import Scheduled, schedule
-from passerby.agent.track.tracker import Observation
+from passerby.agent.track.observer import Observer
+from passerby.agent.track.schedule import schedule
 
-_MAX_FRAME_WORKERS = 8
-# While one worker sweeps, the others need this many lighter frames to stay busy.
-_FRAMES_AHEAD = 5
 _HAND_HELD_LEEWAY = 1.25
 
 
@@ -80,7 +72,7 @@ class Pipeline:
         """Yields every frame, in order, about a third of a second of video after taking it."""
         leeway = 1 if fixed_camera else _HAND_HELD_LEEWAY
         rule = RoleRule(self.settings.subject_threshold, self.settings.dwell_s, leeway)
-        workers = min(_MAX_FRAME_WORKERS, usable_cores())
+        observer = Observer(self.detector, self.roles, self.lists)
         if gallery is None and self.settings.body_cover == "risky":
             gallery = self.new_gallery()
 
@@ -89,8 +81,7 @@ class Pipeline:
                 gallery.watch(frame, self._apply_policy(tracked, frame.upright_size), detected)
 
         for size, alike in itertools.groupby(frames, lambda frame: frame.upright_size):
-            scheduled = schedule(alike, self.settings.sweep_interval_s)
-            observed = ordered_map(self._observe, scheduled, workers, workers + _FRAMES_AHEAD)
+            observed = observer.observe(schedule(alike, self.settings.sweep_interval_s))
             for frame, tracked in track_with_delay(observed, rule, weigh_risk):
                 decisions = self._apply_policy(tracked, size)
                 if gallery is not None and self.settings.body_cover in ("risky", None):
@@ -116,27 +107,3 @@ class Pipeline:
             return decisions.covering(decisions.is_subject, EVERY_FACE)
         barred = zones.in_pixels(settings.no_subject_zones + settings.covered_zones, size_wh)
         return decisions.covering(zones.stand_in(decisions.faces, barred), IN_ZONE)
-
-    def _observe(self, scheduled: Scheduled) -> tuple[Frame, Observation]:
-        frame, probabilities, listed = scheduled.frame, None, None
-        if scheduled.is_sweep:
-            pyramid = Pyramid(frame.upright_bgr())
-            faces = self.detector.sweep(pyramid, scheduled.frames_since_sweep)
-            probabilities = np.zeros(len(faces))
-            if self.roles is not None:
-                probabilities, _ = self.roles.judge(pyramid[0], faces)
-            if self.lists is not None:
-                listed = self.lists.look_up(pyramid[0], faces, probabilities > 0)
-        else:
-            pyramid = Pyramid(frame.half_size_bgr())
-            faces = self.detector.glance(pyramid)
-        backdrop = Backdrop(pyramid, frame.upright_size[0])
-        return frame, Observation(
-            frame.time_s,
-            faces,
-            backdrop,
-            scheduled.is_sweep,
-            scheduled.is_abrupt,
-            probabilities,
-            listed,
-        )

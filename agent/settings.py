@@ -61,7 +61,7 @@ class Settings(BaseModel):
     raw_format: Annotated[Literal["jpeg", "tiff"], _any_case] = "jpeg"
     face_threshold: float = Field(default=0.1, ge=0.01, le=0.5)
     subject_threshold: float = Field(default=0.55, ge=0.5, le=0.999)
-    sweep_interval_s: float = Field(default=0.2, ge=0, le=0.5)
+    sweep_interval_s: float = Field(default=0.3, ge=0, le=0.5)
     video_crf: int = Field(default=22, ge=1, le=40)
 
     keep: UserPath | None = None

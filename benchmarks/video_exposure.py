@@ -3,51 +3,11 @@
 import tempfile
 from pathlib import Path
 
-import numpy as np
-
-from benchmarks.hard_cases import moved
+from benchmarks.moving_clips import clips
 from benchmarks.tools import IN_BLACK, PASSERBY, arguments, header, row, run
 from passerby.host.evaluate.exposure import Exposure
-from passerby.host.evaluate.labelled_photos import boxes_of, read_labelled_photos
+from passerby.host.evaluate.labelled_photos import read_labelled_photos
 from tests.support.media import read_clip, write_clip
-
-WIDTH, HEIGHT, FRAMES = 1280, 720, 90
-# For each half of the picture: where its window on the strip of photos begins in frame n.
-MOTIONS = {
-    "slow pan": lambda n: (7 * n, 7 * n),
-    "fast pan": lambda n: (70 * n, 70 * n),
-    "shaky": lambda n: (int(300 + 20 * n + 90 * np.sin(n * 0.9)),) * 2,
-    "cuts every 7 frames": lambda n: (n // 7 * 1100 + 3 * n,) * 2,
-    "halves crossing": lambda n: (14 * n, 3000 - 22 * n),
-}
-
-
-def strip_of(photos):
-    """The photos side by side, and their labels with boxes on that strip."""
-    images, labels, left = [], [], 0
-    for photo in photos:
-        image = photo.read_bgr()[:HEIGHT]
-        images.append(
-            np.pad(image, ((0, HEIGHT - len(image)), (0, 0), (0, 0)), constant_values=128)
-        )
-        labels += moved(
-            photo.labels, boxes_of(photo.labels) + np.array([left, 0] * 2), (10**6, len(image))
-        )
-        left += image.shape[1]
-    return np.hstack(images), labels
-
-
-def frame_of(strip, labels, lefts):
-    """Where the halves move apart, faces that the line between them cuts are left out."""
-    bands = [(0, HEIGHT)] if lefts[0] == lefts[1] else [(0, HEIGHT // 2), (HEIGHT // 2, HEIGHT)]
-    rows, shown = [], []
-    for left, (top, bottom) in zip(lefts, bands, strict=False):
-        rows.append(strip[top:bottom, left : left + WIDTH])
-        in_band = moved(labels, boxes_of(labels) - (left, top, left, top), (WIDTH, bottom - top))
-        shown += [
-            label.model_copy(update={"y": label.y + top}) for label in in_band if label.w * label.h
-        ]
-    return np.vstack(rows), shown
 
 
 def score(frames, path, totals):
@@ -88,9 +48,7 @@ def main():
             (PASSERBY, "redact", clip, "-o", output, *IN_BLACK, "--config", config),
             (options.deface, clip, "-o", output / clip.name, "--replacewith", "solid"),
         ]
-        for number, (name, motion) in enumerate(MOTIONS.items()):
-            strip, labels = strip_of(photos[number :: len(MOTIONS)][:16])
-            frames = [frame_of(strip, labels, motion(n)) for n in range(FRAMES)]
+        for name, frames in clips(photos):
             write_clip(clip, [image for image, _ in frames])
             results = []
             for command, total in zip(commands, totals, strict=False):

@@ -3,6 +3,7 @@
 Commands import what they need when they run, so that `--help` answers at once.
 """
 
+import gc
 import logging
 import sys
 
@@ -56,7 +57,10 @@ def main() -> None:
     prepare_process()
     logging.basicConfig(format="%(levelname)s %(message)s")
     logging.getLogger("passerby").setLevel(logging.INFO)
-    sys.exit(_exit_status())
+    status = _exit_status()
+    # Collecting what the imports made would only delay the exit.
+    gc.freeze()
+    sys.exit(status)
 
 
 def _exit_status() -> int:

@@ -12,6 +12,8 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 def prepare_process() -> None:
     # NumPy's matrices here are tiny, and its idle threads would spin against the codecs.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Frames and tiles already keep the cores busy, so OpenCV's own threads only get in the way.
+    os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
     # Importing makes many objects and no garbage; frames are freed by their reference counts.
     gc.set_threshold(50_000)
     if sys.platform != "linux":

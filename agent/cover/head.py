@@ -73,8 +73,9 @@ class Ovals:
         x = (xs - self.centres_xy[:, :1]).astype(np.float32)[:, None, :]
         y = (ys - self.centres_xy[:, 1:]).astype(np.float32)[:, :, None]
         u, v = (x * inverse[:, 0, axis] + y * inverse[:, 1, axis] for axis in (0, 1))
-        half = self.power // 2
-        return np.asarray(((u * u) ** half + (v * v) ** half) ** (1 / self.power))
+        if self.power == 2:
+            return np.asarray(np.sqrt(u * u + v * v))
+        return np.asarray(np.linalg.norm([u, v], self.power, axis=0), np.float32)
 
 
 def body_axes(faces: Faces) -> tuple[Floats, Floats]:

@@ -20,7 +20,7 @@ from passerby.agent.source.plane import Plane
 
 # A feathered edge is opaque up to the first of these head radii, and ends at the second.
 _FEATHER = (1.02, 1.26)
-_FEATHER_GRID, _BLUR_GRID, _MOSAIC_CELLS = 40, 24, 8
+_FEATHER_GRID, _BLUR_GRID, _MOSAIC_CELLS = 32, 24, 8
 _HEADS_AT_ONCE = 64
 _SUBPIXEL_BITS = 3
 
@@ -108,8 +108,10 @@ def _paint_softly(plane: Plane, layers: list[Ovals], faces_xyxy: Floats, style: 
             if plane.has_alpha:
                 fills[..., -1] = plane.full_scale
             opacities = _feathers(ovals[part], windows)
-            for patch, fill, opacity in zip(patches[layer][part], fills, opacities, strict=True):
-                _blend(patch, fill.round(), opacity, smooth=style != "pixelate")
+            for patch, fill, opacity in zip(
+                patches[layer][part], fills.round(), opacities, strict=True
+            ):
+                _blend(patch, fill, opacity, smooth=style != "pixelate")
 
 
 def _reduced(patch: Pixels, style: Style) -> Floats:

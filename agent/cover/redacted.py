@@ -34,11 +34,12 @@ def redact(
     """Paints on `picture` itself. Faces and zones are in the coordinates of its stored pixels."""
     is_painted = bool(zones_xy) or not decisions.is_subject.all()
     if is_painted:
-        planes, faces, is_subject = picture.planes(), decisions.faces, decisions.is_subject
-        # Zones come first, so that no cover is painted from their pixels, and again on top.
-        paint_zones(planes, zones_xy, style)
-        paint(planes, faces[~is_subject], faces[is_subject], style, faces[decisions.hides_body])
-        paint_zones(planes, zones_xy, style)
+        faces, is_subject = decisions.faces, decisions.is_subject
+        with picture.painting() as planes:
+            # Zones come first, so that no cover is painted from their pixels, and again on top.
+            paint_zones(planes, zones_xy, style)
+            paint(planes, faces[~is_subject], faces[is_subject], style, faces[decisions.hides_body])
+            paint_zones(planes, zones_xy, style)
     return Redacted(picture, decisions, is_painted, _PAINTED)
 
 

@@ -10,13 +10,13 @@ from passerby.agent.arrays import Floats, Pixels
 from passerby.agent.cover.head import Ovals, lattices
 from passerby.agent.source.plane import Plane
 
-_GRID = 16
+_GRID = 12
 _LIGHT_STEPS, _HUE_STEPS = 8, 20
 _TINT_STRENGTH = 0.8
 
 _CELLS = np.indices((_GRID, _GRID)).reshape(2, -1).T
 # Shepard's interpolation: each known cell counts by an inverse power of its distance.
-_INFLUENCE = ((((_CELLS[:, None] - _CELLS) ** 2).sum(axis=2) + 3) ** -2.5).astype(np.float32)
+_INFLUENCE = ((((_CELLS[:, None] - _CELLS) ** 2).sum(axis=2) + 1.7) ** -2.5).astype(np.float32)
 
 
 def coarse_colours(plane: Plane, faces: list[Pixels]) -> Floats:

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from passerby.agent import boxes
-from passerby.agent.arrays import Indices, Pixels
+from passerby.agent.arrays import Floats, Indices, Pixels
 from passerby.agent.detect.evidence import SURE, face_logits, needed_logits, without_echoes
 from passerby.agent.detect.proposals import EVERY_LEVEL, propose
 from passerby.agent.detect.pyramid import Pyramid
@@ -39,6 +39,7 @@ class _Look:
     turn: int = 0
     frames: int = 1
     mapper: Mapper = map
+    regions: Floats | None = None
 
 
 class FaceDetector:
@@ -64,13 +65,16 @@ class FaceDetector:
             )
         return without_echoes(found)
 
-    def sweep(self, pyramid: Pyramid, frames: int = 1) -> Faces:
+    def sweep(self, pyramid: Pyramid, frames: int = 1, regions: Floats | None = None) -> Faces:
         """Faces from 12 pixels to the whole picture, in a frame that stands for so many."""
-        return self._search_all_turns(_Look(pyramid.stretched(), 1, _SWEEP_SCORE, frames=frames))
+        return self._search_all_turns(
+            _Look(pyramid.stretched(), 1, _SWEEP_SCORE, frames=frames, regions=regions)
+        )
 
-    def glance(self, half_size: Pyramid) -> Faces:
-        """The plainly visible upright faces, in the coordinates of the full-size picture."""
-        look = _Look(half_size.stretched(), 0.5, _GLANCE_SCORE, levels=slice(0, None, 2))
+    def glance(self, pyramid: Pyramid, zoom: float, regions: Floats | None = None) -> Faces:
+        """The plainly visible upright faces, in a picture at `zoom` times its size."""
+        look = _Look(pyramid.stretched(), zoom, _GLANCE_SCORE, levels=slice(0, None, 2))
+        look = look if regions is None else replace(look, regions=regions * zoom)
         return without_echoes(self._search(look)[0])
 
     def _search_all_turns(self, look: _Look) -> Faces:
@@ -107,12 +111,20 @@ class FaceDetector:
     def _search(self, look: _Look) -> tuple[Faces, Indices]:
         """The faces, at the picture's own size, and the quarter turns that set each upright."""
         proposals = propose(
-            self._detector, look.pyramid, look.min_score, look.levels, look.turn, look.mapper
+            self._detector,
+            look.pyramid,
+            look.min_score,
+            look.levels,
+            look.turn,
+            look.mapper,
+            look.regions,
         )
         sizes = boxes.sizes(proposals.boxes_xyxy) / look.zoom
         # A large face is rarely proposed with a low score, and is not worth verifying then.
         worthy = proposals.scores > np.interp(sizes, (24, 64), (_SWEEP_SCORE, 2 * _SWEEP_SCORE))
         worthy &= sizes >= _SMALLEST_FACE_PX
+        if look.regions is not None:
+            worthy &= boxes.intersections(proposals.boxes_xyxy, look.regions).any(axis=1)
         proposals, sizes = proposals[worthy], sizes[worthy]
         verdicts = verify(
             self._verifier, look.pyramid, proposals.boxes_xyxy, look.turn, look.mapper

@@ -27,6 +27,8 @@ _TILE_OVERLAP = 32
 # Outside this range, in a level's own pixels, a neighbouring level sees the face better.
 _LEVEL_FACE_PX = (16, 128)
 _MAX_OVERLAP = 0.4
+# In a smaller region, the finest level sees any face that fits.
+_COARSE_REGION_PX = 160
 EVERY_LEVEL = slice(None)
 _Tile = tuple[Pixels, int, int]
 
@@ -38,13 +40,21 @@ def propose(
     levels: slice = EVERY_LEVEL,
     turn: int = 0,
     mapper: Mapper = map,
+    regions: Floats | None = None,
 ) -> Faces:
-    """Searches `levels`, and the top one, for faces upright after `turn` quarter turns."""
+    """Searches `levels`, and the top one, for faces upright after `turn` quarter turns.
+
+    With `regions`, only faces in or around those are sought.
+    """
     searched = [*range(pyramid.top)[levels], pyramid.top]
     found = []
     for level in searched:
         image_bgr = QUARTER_TURNS[turn].apply(pyramid[level])
-        cells = mapper(functools.partial(_likely_cells, network, min_score), _tiles(image_bgr))
+        parts = _parts(image_bgr, level, None if turn else regions)
+        if not parts:
+            continue
+        tiles = (tile for part in parts for tile in _tiles(image_bgr, *part))
+        cells = mapper(functools.partial(_likely_cells, network, min_score), tiles)
         faces = _decode(np.concatenate(list(cells)))
         smallest = _LEVEL_FACE_PX[0] if level > searched[0] else 0
         largest = _LEVEL_FACE_PX[1] if level < pyramid.top else np.inf
@@ -55,10 +65,18 @@ def propose(
     return Faces.join(found).distinct(_MAX_OVERLAP)
 
 
-def _tiles(image_bgr: Pixels) -> Iterator[_Tile]:
-    height, width = image_bgr.shape[:2]
-    for (top, bottom), (left, right) in itertools.product(_spans(height), _spans(width)):
-        yield image_bgr[top:bottom, left:right], left, top
+def _parts(image_bgr: Pixels, level: int, regions: Floats | None) -> list[list[int]]:
+    """Where to search a level. The coarse ones are small, and are searched whole or not at all."""
+    if regions is not None and level < 2:
+        return list((regions / 2**level).astype(int).tolist())
+    is_needed = regions is None or boxes.extents(regions).max() > _COARSE_REGION_PX
+    return [[0, 0, *image_bgr.shape[1::-1]]] if is_needed else []
+
+
+def _tiles(image_bgr: Pixels, x0: int, y0: int, x1: int, y1: int) -> Iterator[_Tile]:
+    part = image_bgr[y0:y1, x0:x1]
+    for (top, bottom), (left, right) in itertools.product(*map(_spans, part.shape[:2])):
+        yield part[top:bottom, left:right], x0 + left, y0 + top
 
 
 def _likely_cells(network: Network, min_score: float, tile: _Tile) -> Floats:

@@ -15,7 +15,7 @@ Box = tuple[float, float, float, float]
 
 
 class Stored(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
 
 class StoredFace(Stored):

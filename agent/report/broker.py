@@ -8,7 +8,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any
 
 import paho.mqtt.client as mqtt
 from paho.mqtt.enums import CallbackAPIVersion
@@ -16,6 +16,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 
 from passerby.agent.address import Address, credential_path
 from passerby.agent.errors import UsageError
+from passerby.agent.report.messages import Message
 from passerby.agent.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -36,12 +37,6 @@ def _private_socket_pair() -> tuple[socket.socket, socket.socket]:
 
 # paho would wake its thread through a listening TCP port, for which it has no option.
 mqtt._socketpair_compat = _private_socket_pair
-
-
-class Message(NamedTuple):
-    topic: str
-    payload: str
-    retain: bool = False
 
 
 class Broker:

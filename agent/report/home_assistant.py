@@ -5,8 +5,7 @@ import json
 import re
 from importlib import metadata
 
-from passerby.agent.report.broker import Message
-from passerby.agent.report.messages import topic
+from passerby.agent.report.messages import Message, topic
 
 _SENSORS: dict[str, dict[str, str]] = {
     "people": {"name": "People"},

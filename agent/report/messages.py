@@ -1,6 +1,6 @@
 """What travels over MQTT: counts and scores, never pixels, boxes or identities."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 
@@ -23,9 +23,17 @@ def topic(camera: str, leaf: str) -> str:
     return f"{TOPIC_ROOT}/{camera}/{leaf}"
 
 
+class Message(NamedTuple):
+    topic: str
+    payload: str
+    retain: bool = False
+
+
 class _Report(BaseModel):
     # Readers ignore fields that they do not know, so adding one needs no new version.
-    model_config = ConfigDict(frozen=True, use_attribute_docstrings=True, allow_inf_nan=False)
+    model_config = ConfigDict(
+        frozen=True, use_attribute_docstrings=True, allow_inf_nan=False, defer_build=True
+    )
 
     version: Literal[1] = 1
     camera: Label
@@ -78,7 +86,7 @@ class Alert(_Report):
 class Command(BaseModel):
     """Makes the policy stricter until the agent restarts."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
     version: Literal[1] = 1
     cover: Literal["all"] | None = None

@@ -11,9 +11,16 @@ from pathlib import Path
 
 import numpy as np
 
-from passerby.agent.report.broker import Broker, Message
 from passerby.agent.report.home_assistant import discovery
-from passerby.agent.report.messages import OFFLINE, ONLINE, Alert, AlertKind, Summary, topic
+from passerby.agent.report.messages import (
+    OFFLINE,
+    ONLINE,
+    Alert,
+    AlertKind,
+    Message,
+    Summary,
+    topic,
+)
 from passerby.agent.report.meter import Interval
 from passerby.agent.risk.gallery import Risk
 from passerby.agent.settings import Settings
@@ -33,6 +40,8 @@ class Reporter:
         self._lock = threading.Lock()
         self._broker = None
         if settings.mqtt is not None:
+            from passerby.agent.report.broker import Broker
+
             status = topic(name, "status")
             announced = (
                 (discovery(name, settings.summary_interval_s),) if settings.home_assistant else ()

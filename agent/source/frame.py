@@ -3,7 +3,8 @@
 import re
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from fractions import Fraction
 
@@ -63,16 +64,23 @@ class Frame:
         return self._upright_bgr(_with_planes(self.picture, halve))
 
     def _upright_bgr(self, picture: av.VideoFrame) -> Pixels:
-        image_bgr: Pixels = convert(picture, "bgr24").to_ndarray()
+        return self._upright(convert(picture, "bgr24").to_ndarray())
+
+    def small_grey(self, max_pixels: int) -> Pixels:
+        """An upright copy of eight bits, halved until it has no more than so many pixels."""
+        grey = samples(self.picture, 0)
+        while grey.size > max_pixels and min(grey.shape) > 1:
+            grey = halve(grey)
+        grey = cv2.convertScaleAbs(grey, alpha=2.0 ** (8 - self.picture.format.components[0].bits))
+        return self._upright(grey)
+
+    def _upright(self, image: Pixels) -> Pixels:
         if self.pixel_aspect != 1:
-            image_bgr = cv2.resize(image_bgr, None, fx=self.pixel_aspect, fy=1)
-        return self.orientation.apply(image_bgr)
+            image = cv2.resize(image, None, fx=self.pixel_aspect, fy=1)
+        return self.orientation.apply(image)
 
-    def luma(self) -> Pixels:
-        """A borrowed view, for reading only."""
-        return samples(self.picture, 0)
-
-    def planes(self) -> list[Plane]:
+    @contextmanager
+    def painting(self) -> Iterator[list[Plane]]:
         # A decoded frame shares memory with the decoder, which predicts later frames from it.
         self.picture.make_writable()
         extra_bits = self.picture.format.components[0].bits - 8
@@ -81,11 +89,14 @@ class Frame:
             self.picture.color_range == ColorRange.JPEG or "j" in self.picture.format.name
         )
         black, white = (0, full) if is_full_range else (16 << extra_bits, 235 << extra_bits)
-        luma, *chroma = (samples(self.picture, index)[..., None] for index in range(3))
-        return [
-            Plane(luma, (black,), (white,), full),
-            *(Plane(pixels, grey, grey, full, is_chroma=True) for pixels in chroma),
+        luma, *chromas = (samples(self.picture, index) for index in range(3))
+        # As one plane, the two colours cost half as much to paint.
+        chroma = cv2.merge(chromas)
+        yield [
+            Plane(luma[..., None], (black,), (white,), full),
+            Plane(chroma, 2 * grey, 2 * grey, full, is_chroma=True),
         ]
+        cv2.split(chroma, chromas)
 
 
 def samples(picture: av.VideoFrame, index: int) -> Pixels:

@@ -1,6 +1,7 @@
 """One upright picture at its own depth, and the file that it came from."""
 
 from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -45,6 +46,9 @@ class Photo:
         if self.mode in ("L", "LA"):
             return cv2.cvtColor(pixels[..., 0], cv2.COLOR_GRAY2BGR)
         return cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR)
+
+    def painting(self) -> AbstractContextManager[list[Plane]]:
+        return nullcontext(self.planes())
 
     def planes(self) -> list[Plane]:
         full = int(np.iinfo(self.pixels.dtype).max)

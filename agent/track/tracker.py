@@ -107,7 +107,7 @@ class Tracker:
         for track, nearest in zip(self.tracks, overlap.max(axis=1, initial=0), strict=True):
             if nearest > _CROSSING_SHARE:
                 track.standing.revoke("crossed another person")
-            elif seen.time_s - track.seen_s > _SUBJECT_UNSEEN_S:
+            elif seen.is_sweep and seen.time_s - track.seen_s > _SUBJECT_UNSEEN_S:
                 track.standing.revoke("not seen clearly")
 
 

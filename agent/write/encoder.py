@@ -14,6 +14,7 @@ from passerby.agent.cover.redacted import Redacted
 from passerby.agent.errors import OutputError
 from passerby.agent.settings import EncoderName
 from passerby.agent.source.frame import COLOUR_TAGS, Frame, samples
+from passerby.agent.threads import usable_cores
 
 # An encoder is tried only where its device exists, as loading a vendor's library takes time.
 _HARDWARE: dict[EncoderName, str] = {
@@ -23,6 +24,7 @@ _HARDWARE: dict[EncoderName, str] = {
     "h264_amf": "/dev/dri/renderD128",
 }
 _LONGEST_KEYFRAME_GAP_S = 2
+_MAX_LIVE_THREADS = 4
 _HARDWARE_BITS_PER_PIXEL = 0.1
 _USUAL_FRAME_S = Fraction(1, 25)
 _CLOCK = Fraction(1, 90_000)
@@ -147,6 +149,8 @@ def _open_codec(name: EncoderName, like: Frame, fps: int, crf: int) -> VideoCode
     assert isinstance(codec, VideoCodecContext)
     describe_pictures(codec, like)
     codec.framerate, codec.max_b_frames, codec.gop_size = Fraction(fps), 0, 250
+    # The other stages need a core at least, and each of x264's threads holds frames of its own.
+    codec.thread_count = min(_MAX_LIVE_THREADS, max(1, usable_cores() - 1))
     codec.options = {"forced-idr": "1", "forced_idr": "1"}
     if name == "libx264":
         codec.options |= {"preset": "ultrafast", "tune": "zerolatency", "crf": str(crf)}

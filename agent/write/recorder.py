@@ -4,7 +4,7 @@ import itertools
 import logging
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 
 import av
@@ -13,6 +13,7 @@ from passerby.agent.cover.redacted import Redacted
 from passerby.agent.errors import DiskFullError, OutputError
 from passerby.agent.settings import Settings
 from passerby.agent.source.frame import Frame
+from passerby.agent.threads import ordered_map
 from passerby.agent.write.archive import Archive
 from passerby.agent.write.atomic import writing
 from passerby.agent.write.encoder import EncodedFrame, LiveEncoder, choose_encoder
@@ -67,7 +68,9 @@ class Recorder:
         next_still_s = first.picture.time_s
         # A file's frames are dated as if it began to play now; a camera's by when they came.
         self._clock = first.picture.time_s, first.picture.arrived_s
-        try:
+
+        def noted() -> Iterator[Redacted[Frame]]:
+            nonlocal next_still_s
             for redacted in itertools.chain([first], frames):
                 frame = redacted.picture
                 if is_live:
@@ -75,7 +78,13 @@ class Recorder:
                 if settings.still_interval_s and frame.time_s >= next_still_s:
                     next_still_s = frame.time_s + settings.still_interval_s - 1e-3
                     self._save_still(redacted)
-                self._send(encoder.encode(redacted))
+                yield redacted
+
+        try:
+            # On a thread of its own, the encoder works while the next frame is painted.
+            with closing(ordered_map(encoder.encode, noted(), workers=1, ahead=2)) as encoded:
+                for packets in encoded:
+                    self._send(packets)
         finally:
             try:
                 self._send(encoder.finish())

@@ -8,9 +8,9 @@ import pytest
 
 from passerby.agent.errors import UsageError
 from passerby.agent.report import broker as broker_module
-from passerby.agent.report.broker import Broker, Message
+from passerby.agent.report.broker import Broker
 from passerby.agent.report.commands import tightened
-from passerby.agent.report.messages import Alert, Command, Summary
+from passerby.agent.report.messages import Alert, Command, Message, Summary
 from passerby.agent.settings import Settings
 from tests.support.agents import STILL_FACE, agent, segments
 from tests.support.command import wait_until

@@ -30,7 +30,7 @@ def in_black():
 def test_cover_holds_before_the_first_detection_and_through_missed_ones(in_black, monkeypatch):
     scene = Scene((Figure(0.2, 0.35, 0.12, speed=0.4),), (640, 360))
     sweep, shown = in_black.detector.sweep, iter(range(99))
-    monkeypatch.setattr("passerby.agent.pipeline.usable_cores", lambda: 1)
+    monkeypatch.setattr("passerby.agent.track.observer.usable_cores", lambda: 1)
     monkeypatch.setattr(
         in_black.detector,
         "sweep",
