@@ -104,6 +104,6 @@ class Pipeline:
             certain = itertools.compress(decisions.people, decisions.faces.scores >= CERTAIN_FACE)
             decisions = replace(decisions, whole_bodies=frozenset(certain))
         if settings.cover == "all" and settings.keep is None:
-            return decisions.covering(decisions.is_subject, EVERY_FACE)
+            decisions = decisions.covering(decisions.is_subject, EVERY_FACE)
         barred = zones.in_pixels(settings.no_subject_zones + settings.covered_zones, size_wh)
         return decisions.covering(zones.stand_in(decisions.faces, barred), IN_ZONE)

@@ -6,24 +6,35 @@ import numpy as np
 from benchmarks.hard_cases import moved
 from passerby.host.evaluate.labelled_photos import boxes_of
 
-WIDTH, HEIGHT, FRAMES = 1280, 720, 90
+WIDTH, HEIGHT, FRAMES = 1920, 1080, 75
+_UPPER_ROW = 600
 # For each half of the picture: where its window on the strip of photos begins in frame n.
 MOTIONS = {
     "slow pan": lambda n: (7 * n, 7 * n),
-    "fast pan": lambda n: (70 * n, 70 * n),
+    "fast pan": lambda n: (90 * n, 90 * n),
     "shaky": lambda n: (int(300 + 20 * n + 90 * np.sin(n * 0.9)),) * 2,
-    "cuts every 7 frames": lambda n: (n // 7 * 1100 + 3 * n,) * 2,
+    "cuts every 7 frames": lambda n: (n // 7 * 700 + 3 * n,) * 2,
     "halves crossing": lambda n: (14 * n, 3000 - 22 * n),
 }
 
 
 def strip_of(photos):
-    """The photos side by side, and their labels with boxes on that strip."""
+    """Two rows of photos, and their labels with boxes on that strip."""
+    (upper, labels), (lower, more) = (
+        _row(photos[::2], _UPPER_ROW),
+        _row(photos[1::2], HEIGHT - _UPPER_ROW),
+    )
+    width = min(upper.shape[1], lower.shape[1])
+    labels += [label.model_copy(update={"y": label.y + _UPPER_ROW}) for label in more]
+    return np.vstack([upper[:, :width], lower[:, :width]]), labels
+
+
+def _row(photos, height):
     images, labels, left = [], [], 0
     for photo in photos:
-        image = photo.read_bgr()[:HEIGHT]
+        image = photo.read_bgr()[:height]
         images.append(
-            np.pad(image, ((0, HEIGHT - len(image)), (0, 0), (0, 0)), constant_values=128)
+            np.pad(image, ((0, height - len(image)), (0, 0), (0, 0)), constant_values=128)
         )
         labels += moved(
             photo.labels, boxes_of(photo.labels) + np.array([left, 0] * 2), (10**6, len(image))
@@ -48,7 +59,7 @@ def frame_of(strip, labels, lefts):
 def clips(photos):
     """Each clip's name, and its frames with their labels."""
     for number, (name, motion) in enumerate(MOTIONS.items()):
-        strip, labels = strip_of(photos[number :: len(MOTIONS)][:16])
+        strip, labels = strip_of(photos[number :: len(MOTIONS)][:28])
         yield name, [frame_of(strip, labels, motion(n)) for n in range(FRAMES)]
     yield "walkers, fixed camera", list(_visitors(photos, count=30, frames_shown=30, speed=6))
     yield "faces that show for 2 frames", list(_visitors(photos, count=80, frames_shown=2, speed=0))
@@ -70,7 +81,7 @@ def _visitors(photos, count, frames_shown, speed):
         head = photo.read_bgr()[y - margin : y + h + margin, x - margin : x + w + margin]
         head = cv2.resize(head, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
         # Neighbours in time get places of their own, so that none hides another.
-        place = np.array([190 + number % 3 * 330, number // 3 % 3 * 240])
+        place = np.array([250 + number % 3 * 520, 40 + number // 3 % 3 * 340])
         box = np.array([margin, margin, w, h]) * scale
         visitors.append(
             (number * FRAMES // count, head[:240], face, box, place, rng.uniform(-speed, speed))

@@ -19,6 +19,9 @@ class Cost:
     seconds: float
     peak_mb: float
 
+    def __str__(self):
+        return f"{self.seconds:.2f} s, {self.peak_mb:.0f} MB"
+
 
 def arguments(description):
     parser = argparse.ArgumentParser(description=description)
@@ -47,9 +50,13 @@ def run(*command):
 
 
 def median_run(*command, repeats=3):
-    return sorted((run(*command) for _ in range(repeats)), key=lambda cost: cost.seconds)[
-        repeats // 2
-    ]
+    """A folder after `-o` is emptied each time, as a second run would otherwise resume."""
+    costs = []
+    for _ in range(repeats):
+        if "-o" in command:
+            shutil.rmtree(command[command.index("-o") + 1], ignore_errors=True)
+        costs.append(run(*command))
+    return sorted(costs, key=lambda cost: cost.seconds)[repeats // 2]
 
 
 def deface_folder(deface, paths, folder, *flags):

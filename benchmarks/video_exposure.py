@@ -1,62 +1,60 @@
-"""Exposed face-frames beside deface, on clips with exact boxes: pans over labelled photos."""
+"""Exposed face-frames and time beside deface, on 1080p clips with exact boxes."""
 
 import tempfile
 from pathlib import Path
 
 from benchmarks.moving_clips import clips
-from benchmarks.tools import IN_BLACK, PASSERBY, arguments, header, row, run
+from benchmarks.tools import IN_BLACK, PASSERBY, arguments, header, row, run, transcode
 from passerby.host.evaluate.exposure import Exposure
 from passerby.host.evaluate.labelled_photos import read_labelled_photos
 from tests.support.media import read_clip, write_clip
 
 
-def score(frames, path, totals):
+def score(frames, folder, totals):
     exposure = Exposure()
-    for (original, labels), (_, saved) in zip(frames, read_clip(path), strict=True):
+    for (original, labels), (_, saved) in zip(
+        frames, read_clip(*sorted(folder.glob("*.mp4"))), strict=True
+    ):
         exposure.add(original, saved, labels)
-        totals.add(original, saved, labels)
+    for total in ("pictures", "faces", "exposed", "covered_sum"):
+        setattr(totals, total, getattr(totals, total) + getattr(exposure, total))
     return exposure
 
 
-def show(name, results):
-    cells = [f"{result.share_exposed():.2%} / {result.covered_area:.1%}" for result in results]
-    row(name, results[0].faces["all"], *cells)
+def cell(exposure, seconds):
+    return f"{exposure.share_exposed():.2%} / {exposure.covered_area:.1%} / {seconds:.1f} s"
 
 
 def main():
     parser = arguments(__doc__)
     parser.add_argument("--split", default="test")
+    parser.add_argument("--other", type=Path, help="another release's command, to compare with")
     options = parser.parse_args()
     photos = read_labelled_photos(options.data / "wider", options.split)
-    totals = [Exposure() for _ in range(3 if options.deface else 2)]
-    header(
-        "Exposed / covered area",
-        "Face-frames",
-        "Passerby",
-        "Passerby, sweeping every frame",
-        "deface",
-    )
-    with tempfile.TemporaryDirectory() as folder:
-        clip, output, config = (
-            Path(folder, "clip.mp4"),
-            Path(folder, "out"),
-            Path(folder, "every.toml"),
-        )
+    with tempfile.TemporaryDirectory() as name:
+        clip, output, config = (Path(name, file) for file in ("clip.mp4", "out", "every.toml"))
         config.write_text("sweep_interval_s = 0")
-        commands = [
-            (PASSERBY, "redact", clip, "-o", output, *IN_BLACK),
-            (PASSERBY, "redact", clip, "-o", output, *IN_BLACK, "--config", config),
-            (options.deface, clip, "-o", output / clip.name, "--replacewith", "solid"),
-        ]
-        for name, frames in clips(photos):
+        ours = "run", "--source", clip, "-o", output, *IN_BLACK
+        commands = {
+            "Passerby": (PASSERBY, *ours),
+            "Sweeping every frame": (PASSERBY, *ours, "--config", config),
+            **({"Other release": (options.other, *ours)} if options.other else {}),
+            "deface": (options.deface, clip, "-o", output / clip.name, "--replacewith", "solid"),
+        }
+        totals, seconds = {tool: Exposure() for tool in commands}, dict.fromkeys(commands, 0)
+        header("Exposed / covered area / time", "Face-frames", *commands, "x264 ultrafast")
+        for motion, frames in clips(photos):
             write_clip(clip, [image for image, _ in frames])
-            results = []
-            for command, total in zip(commands, totals, strict=False):
-                run(*command)
-                results.append(score(frames, output / clip.name, total))
-                (output / clip.name).unlink()
-            show(name, results)
-    show("all", totals)
+            cells = []
+            for tool, command in commands.items():
+                output.mkdir(exist_ok=True)
+                cost = run(*command)
+                seconds[tool] += cost.seconds
+                cells.append(cell(exposure := score(frames, output, totals[tool]), cost.seconds))
+                next(output.glob("*.mp4")).unlink()
+            floor = run(*transcode(clip, Path(name, "floor.mp4"), "ultrafast"))
+            row(motion, exposure.faces["all"], *cells, f"{floor.seconds:.1f} s")
+    row("all", totals["deface"].faces["all"], *(cell(totals[t], seconds[t]) for t in commands), "")
 
 
 if __name__ == "__main__":

@@ -69,7 +69,11 @@ def _summarise(result: "BatchResult", folder: Path) -> None:
     if bodies := sum(face.whole_body for file in files for face in file.faces):
         say(f"Covered {bodies} of them from head to foot")
     if result.ignored:
-        say(f"Left out {counted(len(result.ignored), 'file')}: not pictures, or earlier results")
+        say(
+            f"Left out {counted(len(result.ignored), 'file')}: not pictures, hidden, or old results"
+        )
+    for path in result.outdated:
+        say(f"Still there from a run with other settings: {path}")
     for file in files:
         if file.has_no_face:
             say(f"No face found: {file.path}")

@@ -45,10 +45,8 @@ def _summarise(risk: "AlbumRisk") -> None:
     levels = Counter(person.level for person in risk.people)
     say(
         f"Covered people in {counted(risk.photos, 'photo')}: {levels['high']} at high risk, "
-        f"{levels['medium']} medium, {levels['low']} low, {risk.unassessed} too small or cut off"
+        f"{levels['medium']} medium, {levels['low']} low, {risk.unassessed} not comparable"
     )
-    if risk.ignored:
-        say(f"Left out {counted(len(risk.ignored), 'file')}: not photos")
     listed = [person for person in risk.people[:_LISTED_PEOPLE] if person.links]
     for person in listed:
         others = ", ".join(dict.fromkeys(str(link.path) for link in person.links))

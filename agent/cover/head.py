@@ -84,9 +84,7 @@ def body_axes(faces: Faces) -> tuple[Floats, Floats]:
     A head leans while its body does not, so the direction is one of the picture's own four.
     A profile's box is narrow, so the longer side alone gives the size.
     """
-    angles = np.arctan2(*faces.downward_xy.T[::-1]) / (np.pi / 2)
-    # Only a head that lies nearly flat tells of a picture that is turned.
-    quarters = np.where(np.abs(angles - 1) < 0.7, 1, angles.round())
+    quarters = np.round(np.arctan2(*faces.downward_xy.T[::-1]) / (np.pi / 2))
     down = boxes.rotated(np.array([1.0, 0.0]), quarters * np.pi / 2).round()
     height = boxes.extents(faces.boxes_xyxy).max(axis=1, keepdims=True)
     return down, np.stack([0.78 * height, height])

@@ -52,7 +52,10 @@ def _pages(pipeline: Pipeline, cues: CameraCues, task: Task, records: Records) -
     with open_still(task.source, pipeline.settings.raw_format) as still, room_for(still.pixels):
         for page, photo in enumerate(() if still.is_animation else still.pictures):
             image_bgr = photo.bgr()
-            picture = StoredPicture.of(photo, pipeline.decide(image_bgr))
-            final = corrected(picture, corrections.pages.get(page))
+            picture = StoredPicture.of(photo, pipeline.decide(image_bgr), pipeline.settings)
+            final = corrected(
+                picture,
+                corrections.pages.get(page) or records.corrections_by_digest.get(picture.digest),
+            )
             pages.append((picture, PeopleSeen.of(cues, image_bgr, final.faces, final.is_subject)))
     return pages

@@ -37,7 +37,7 @@ def redact_files(
     With `dry_run` no picture is opened and nothing is written. `cluster` is a Dask scheduler.
     """
     settings, records = settings or Settings(), Records(Path(output))
-    planned = plan(as_paths(inputs), Path(output), settings.raw_format)
+    planned = plan(paths := as_paths(inputs), Path(output), settings.raw_format)
     # Photos run side by side, and first; a video spreads its own frames over the cores.
     tasks = sorted(planned.tasks, key=lambda task: task.is_video)
     pipeline, results = Pipeline(settings), dict[Task, FileResult]()
@@ -51,8 +51,9 @@ def redact_files(
     if first_pass:
         jobs = advised_jobs(pipeline, tasks, records, lambda n, all: progress(first_pass * n, all))
     advance()
+    redactor = RecordedRedactor(pipeline, records)
     if cluster is None or dry_run:
-        finished = _here(RecordedRedactor(pipeline, records), jobs, advance, dry_run)
+        finished = _here(redactor, jobs, advance, dry_run)
     else:
         finished = _on_cluster(settings, records, jobs, cluster)
     for task, result in finished:
@@ -60,7 +61,13 @@ def redact_files(
         advance()
     if not dry_run:
         remove_unfinished(task.target for task in tasks)
-    return BatchResult([results[task] for task in tasks], planned.ignored)
+    # Someone who gives files one at a time should not wait each time for a look at all the others.
+    outdated = (
+        records.outdated(redactor.recipe, [task.target for task in tasks])
+        if any(map(Path.is_dir, paths))
+        else []
+    )
+    return BatchResult([results[task] for task in tasks], planned.ignored, outdated)
 
 
 def as_paths(inputs: AnyPath | Iterable[AnyPath]) -> list[Path]:

@@ -19,6 +19,8 @@ _UNSUPPORTED_SUFFIXES = {
     ".jp2", ".jxl", ".lrv", ".mjpeg", ".mpeg", ".mpg", ".mxf", ".ogv", ".pgm", ".ppm", ".psd",
     ".qt", ".tga", ".vob", ".wmv", ".x3f", ".y4m",
 }  # fmt: skip
+# These hold deleted photos, and the thumbnails of file servers.
+_SYSTEM_FOLDERS = (".", "@eaDir", "#recycle", "$RECYCLE.BIN", "__MACOSX")
 _DEVELOPED_SUFFIXES: dict[RawFormat, str] = {"jpeg": ".jpg", "tiff": ".tif"}
 _PICTURE_SUFFIXES = PHOTO_SUFFIXES | VIDEO_FORMATS.keys() | _UNSUPPORTED_SUFFIXES
 
@@ -56,15 +58,20 @@ def plan(inputs: Iterable[Path], output: Path, raw_format: RawFormat = "jpeg") -
         if os.path.exists(output) and given.samefile(output):
             raise UsageError(f"{given}: the output folder is also an input; choose another")
         found = list(_walk(given, output))
-        pictures = _without_old_outputs(given, [path for path in found if _may_show_faces(path)])
+        pictures = _originals(given, found)
         result.tasks.extend(task(path, path.relative_to(given)) for path in pictures)
         result.ignored.extend(sorted(set(found) - set(pictures)))
     return Plan(_without_conflicts(result.tasks, _ignores_case(output)), result.ignored)
 
 
-def pictures_in(folder: Path, skipped: Path | None = None) -> list[Path]:
+def pictures_in(folder: Path) -> list[Path]:
     """Everything below a folder that may show a face, with folders that cannot be listed."""
-    return [path for path in _walk(folder, skipped or folder) if _may_show_faces(path)]
+    return [path for path in _walk(folder, folder) if _may_show_faces(path)]
+
+
+def originals_in(folder: Path) -> list[Path]:
+    """What `redact` would take from the folder."""
+    return _originals(folder, pictures_in(folder))
 
 
 def _may_show_faces(path: Path) -> bool:
@@ -73,8 +80,13 @@ def _may_show_faces(path: Path) -> bool:
     return is_picture or os.path.isdir(path)
 
 
-def _without_old_outputs(folder: Path, pictures: list[Path]) -> list[Path]:
+def _originals(folder: Path, files: list[Path]) -> list[Path]:
     """Earlier results in a subfolder are left out, unless results are all that was given."""
+    pictures = [
+        path
+        for path in filter(_may_show_faces, files)
+        if not any(name.startswith(_SYSTEM_FOLDERS) for name in path.relative_to(folder).parts[:-1])
+    ]
     old = {path for path in pictures if path.parent != folder and is_own_output(path)}
     rest = [path for path in pictures if path not in old]
     return pictures if not old or all(map(is_own_output, rest)) else rest
@@ -86,8 +98,10 @@ def _walk(folder: Path, output: Path) -> Iterator[Path]:
     unreadable: list[OSError] = []
     for parent, folders, files in os.walk(folder, onerror=unreadable.append, followlinks=True):
         folders[:] = [name for name in folders if name != RECORDS_FOLDER]
-        real_names = {os.path.realpath(Path(parent, name)): name for name in sorted(folders)}
-        folders[:] = [name for real, name in real_names.items() if real not in entered]
+        # Of a folder and a link to it, the later one gives the name.
+        folders.sort(key=lambda name: not Path(parent, name).is_symlink())
+        real_names = {os.path.realpath(Path(parent, name)): name for name in folders}
+        folders[:] = sorted(name for real, name in real_names.items() if real not in entered)
         entered.update(real_names)
         yield from (Path(parent, name) for name in sorted(files))
     yield from (Path(error.filename) for error in unreadable)

@@ -43,8 +43,11 @@ class FileResult:
 
 @dataclass(frozen=True)
 class BatchResult:
+    """`outdated` are earlier outputs in the same folder, made with other settings and left so."""
+
     files: list[FileResult]
     ignored: list[Path]
+    outdated: list[Path] = field(default_factory=list)
 
     @property
     def failed(self) -> list[FileResult]:

@@ -3,11 +3,13 @@
 import hashlib
 from typing import Self
 
+import cv2
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
 from passerby.agent.faces import Faces
 from passerby.agent.roles.decisions import Decisions
+from passerby.agent.settings import Settings
 from passerby.agent.source.photo import Photo
 
 Box = tuple[float, float, float, float]
@@ -29,14 +31,20 @@ class StoredFace(Stored):
 
 
 class StoredPicture(Stored):
-    """`digest` tells whether the original still shows the same, whatever its metadata."""
+    """`digest` tells whether the original still shows the same, whatever its metadata.
+
+    `layout` holds 64 bits on where it is lighter, which outlast retouching but not turning.
+    With `whole_bodies`, a face that is added later gets its body covered too.
+    """
 
     size_wh: tuple[int, int]
     digest: str
+    layout: int
+    whole_bodies: bool
     faces: list[StoredFace]
 
     @classmethod
-    def of(cls, photo: Photo, decisions: Decisions) -> Self:
+    def of(cls, photo: Photo, decisions: Decisions, settings: Settings) -> Self:
         faces, chances = decisions.faces, decisions.subject_probabilities
         stored = [
             StoredFace(
@@ -50,7 +58,13 @@ class StoredPicture(Stored):
             )
             for face, person in enumerate(decisions.people)
         ]
-        return cls(size_wh=photo.size_wh, digest=digest_of(photo), faces=stored)
+        return cls(
+            size_wh=photo.size_wh,
+            digest=digest_of(photo),
+            layout=_layout_of(photo),
+            whole_bodies=settings.body_cover == "always",
+            faces=stored,
+        )
 
     def decisions(self) -> Decisions:
         stored = self.faces
@@ -78,3 +92,10 @@ class StoredPicture(Stored):
 
 def digest_of(photo: Photo) -> str:
     return hashlib.sha256(photo.pixels[::13, ::13].tobytes()).hexdigest()[:32]
+
+
+def _layout_of(photo: Photo) -> int:
+    step = 1 + min(photo.size_wh) // 128
+    light = photo.pixels[::step, ::step, :3].sum(axis=2, dtype=np.float32)
+    cells = cv2.resize(light, (8, 8), interpolation=cv2.INTER_AREA)
+    return int.from_bytes(np.packbits(cells > np.median(cells)).tobytes())

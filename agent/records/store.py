@@ -1,15 +1,17 @@
 """The hidden folder in which a batch notes what it did, and review what a person changed."""
 
 import json
-from collections.abc import Iterator
+import os
+from collections.abc import Iterator, Set
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Literal, TypeVar
 
 from pydantic import BaseModel
 
 from passerby.agent.errors import InputError
-from passerby.agent.records.corrections import Corrections
+from passerby.agent.records.corrections import Corrections, PictureCorrections
 from passerby.agent.records.pictures import Stored, StoredPicture
 from passerby.agent.settings import Style, Zones
 from passerby.agent.source.stills import RawFormat
@@ -62,13 +64,29 @@ class Records:
             return read_stored(self._path("results", name), Record)
         return None
 
-    def results(self) -> Iterator[Record]:
-        for path in sorted((self.folder / "results").glob("*.json")):
+    def results(self, skipped: Set[Path] = frozenset()) -> Iterator[Record]:
+        for path in sorted(set((self.folder / "results").glob("*.json")) - skipped):
             with suppress(InputError):
                 yield from filter(None, [read_stored(path, Record)])
 
+    def outdated(self, recipe: str, planned: list[Path]) -> list[Path]:
+        """The outputs beside those planned that were made in another way."""
+        own = {self._path("results", self.name_of(target)) for target in planned}
+        others = (r for r in self.results(skipped=own) if r.recipe != recipe)
+        return sorted(path for record in others if (path := self.output / record.name).exists())
+
     def corrections(self, name: str) -> Corrections:
         return read_stored(self.corrections_path(name), Corrections) or Corrections(pages={})
+
+    @cached_property
+    def corrections_by_digest(self) -> dict[str, PictureCorrections]:
+        """The latest for each picture, by which they follow a file that was renamed."""
+        found: dict[str, PictureCorrections] = {}
+        for path in sorted((self.folder / "corrections").glob("*.json"), key=os.path.getmtime):
+            with suppress(InputError):
+                stored = read_stored(path, Corrections)
+                found |= {page.digest: page for page in stored.pages.values()} if stored else {}
+        return found
 
     def corrections_path(self, name: str) -> Path:
         return self._path("corrections", name)

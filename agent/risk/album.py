@@ -7,6 +7,7 @@ import numpy as np
 
 from passerby.agent import boxes
 from passerby.agent.arrays import Flags, Floats, Indices, Pixels
+from passerby.agent.cover.head import body_axes
 from passerby.agent.errors import UsageError
 from passerby.agent.faces import CERTAIN_FACE, Faces
 from passerby.agent.risk.cues import MIN_FACE_PX, CameraCues
@@ -16,6 +17,7 @@ MAX_APPEARANCES = 100_000
 """Every pair is compared, so the time grows with the square of this."""
 # A linking photo is named if it has at least this share of the best one's odds.
 _WORTH_NAMING = 0.05
+_MIN_STRIPES = 2
 
 
 @dataclass(frozen=True)
@@ -29,8 +31,9 @@ class PeopleSeen:
     @classmethod
     def of(cls, cues: CameraCues, image_bgr: Pixels, faces: Faces, is_uncovered: Flags) -> Self:
         is_fit = (faces.scores >= CERTAIN_FACE) & (boxes.sizes(faces.boxes_xyxy) >= MIN_FACE_PX)
+        is_fit &= body_axes(faces)[0][:, 1] > 0
         stripes = cues.describe(image_bgr, faces.boxes_xyxy[is_fit])
-        has_body = stripes.any(axis=(1, 2))
+        has_body = np.count_nonzero(stripes.any(axis=2), axis=1) >= _MIN_STRIPES
         chosen = np.flatnonzero(is_fit)[has_body]
         return cls(chosen, is_uncovered[chosen], stripes[has_body].astype(np.float16))
 

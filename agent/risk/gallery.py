@@ -87,6 +87,9 @@ class Gallery:
 
     def close_interval(self) -> Risk:
         with self._lock:
+            # Someone may have been left uncovered since these were last looked at.
+            if self._covered:
+                self._link(list(self._covered))
             people = [person for person in self._covered.values() if not person.was_uncovered]
             self._covered = {}
             self._forget()

@@ -14,6 +14,7 @@ from passerby.agent.orientation import EXIF_ORIENTATIONS, UPRIGHT, Orientation
 
 _MAIN_TAGS = (
     Base.Artist, Base.Copyright, Base.ImageDescription, Base.DateTime, Base.Make, Base.Model,
+    Base.XResolution, Base.YResolution, Base.ResolutionUnit,
 )  # fmt: skip
 _CAPTURE_TAGS = (
     Base.DateTimeOriginal, Base.DateTimeDigitized, Base.SubsecTimeOriginal, Base.OffsetTime,
@@ -83,7 +84,7 @@ def allowed_metadata(
 
 def _allowed_exif(exif: Image.Exif) -> Image.Exif:
     kept, capture = Image.Exif(), exif.get_ifd(IFD.Exif)
-    kept.update(_pick(exif, _MAIN_TAGS))
+    kept.update({tag: _as_stored(value) for tag, value in _pick(exif, _MAIN_TAGS).items()})
     # TIFF/EP keeps the capture tags among the main ones.
     kept_capture = _pick(exif, _CAPTURE_TAGS) | _pick(capture, _CAPTURE_TAGS)
     if IFD.Interop in capture and exif.get_ifd(IFD.Interop).get(Interop.InteropIndex) == "R03":
@@ -144,7 +145,7 @@ def _allowed_png_chunks(content: bytes) -> bytes:
 
 
 def _pick(tags: Mapping[int, Any], allowed: tuple[int, ...]) -> dict[int, Any]:
-    return {tag: _as_stored(tags[tag]) for tag in allowed if tag in tags}
+    return {tag: tags[tag] for tag in allowed if tag in tags}
 
 
 def _as_stored(value: Any) -> Any:

@@ -18,7 +18,7 @@ from passerby.agent.orientation import UPRIGHT, Orientation
 from passerby.agent.source.frame import Frame, to_encodable
 
 MAX_FRAME_PIXELS = 8192 * 4320
-_LENGTH_TOLERANCE_S, _SPLICE_S = 0.5, 1
+_LENGTH_TOLERANCE_S, SPLICE_S = 0.5, 1
 _MAX_DAMAGED_IN_A_ROW = 50
 _USUAL_RATE = Fraction(25)
 # Playlists, which FFmpeg would follow to other files and to the network, are not among these.
@@ -69,7 +69,7 @@ class Video:
                 pts = offset + round((picture.time or 0) / time_base)
                 if last_pts is None:
                     orientation = _orientation(picture)
-                elif picture.pts is None or (last_pts - pts) * time_base > _SPLICE_S:
+                elif picture.pts is None or (last_pts - pts) * time_base > SPLICE_S:
                     # Raw streams have no timestamps, and spliced or live ones can start again.
                     offset, pts = offset + last_pts + usual_step - pts, last_pts + usual_step
                 else:

@@ -25,6 +25,8 @@ _HARDWARE: dict[EncoderName, str] = {
 }
 _LONGEST_KEYFRAME_GAP_S = 2
 _MAX_LIVE_THREADS = 4
+NO_CAPTIONS = {"a53cc": "0"}
+"""Encoders would otherwise carry closed captions over from the source's frames."""
 _HARDWARE_BITS_PER_PIXEL = 0.1
 _USUAL_FRAME_S = Fraction(1, 25)
 _CLOCK = Fraction(1, 90_000)
@@ -151,9 +153,11 @@ def _open_codec(name: EncoderName, like: Frame, fps: int, crf: int) -> VideoCode
     codec.framerate, codec.max_b_frames, codec.gop_size = Fraction(fps), 0, 250
     # The other stages need a core at least, and each of x264's threads holds frames of its own.
     codec.thread_count = min(_MAX_LIVE_THREADS, max(1, usable_cores() - 1))
-    codec.options = {"forced-idr": "1", "forced_idr": "1"}
+    codec.options = {"forced-idr": "1", "forced_idr": "1", **NO_CAPTIONS}
     if name == "libx264":
-        codec.options |= {"preset": "ultrafast", "tune": "zerolatency", "crf": str(crf)}
+        # A constant quantiser spares x264 its look at each frame's complexity: a third of its time.
+        quantiser = crf + 6 * (like.picture.format.components[0].bits - 8)
+        codec.options |= {"preset": "ultrafast", "tune": "zerolatency", "qp": str(quantiser)}
     else:
         codec.bit_rate = int(codec.width * codec.height * fps * _HARDWARE_BITS_PER_PIXEL)
     codec.open()

@@ -13,7 +13,7 @@ from passerby.agent.orientation import UPRIGHT
 from passerby.agent.source.frame import Frame
 from passerby.agent.source.video import Video, ffmpeg_path, open_video_file
 from passerby.agent.write.atomic import SIGNATURE, atomic_path
-from passerby.agent.write.encoder import describe_pictures, picture_to_encode
+from passerby.agent.write.encoder import NO_CAPTIONS, describe_pictures, picture_to_encode
 from passerby.agent.write.sound import Sound
 
 VIDEO_FORMATS = {
@@ -42,7 +42,10 @@ def write_video(frames: Iterator[Redacted[Frame]], original: Path, path: Path, c
         atomic_path(path) as unfinished,
         av.open(ffmpeg_path(unfinished), "w", VIDEO_FORMATS[path.suffix.lower()]) as output,
     ):
-        tags = {key.lower(): value for key, value in source.container.metadata.items()}
+        tags = {
+            key.lower().removeprefix("com.apple.quicktime.").replace("author", "artist"): value
+            for key, value in source.container.metadata.items()
+        }
         output.metadata.update({k: tags[k] for k in _KEPT_TAGS if k in tags}, comment=SIGNATURE)
         if output.format.name == "mpegts":
             output.metadata["service_provider"] = SIGNATURE
@@ -76,7 +79,7 @@ def _add_video_stream(
         stream = output.add_stream("libvpx-vp9", source.rate, options)
     else:
         parameters = _X264_PARAMETERS + _hdr_parameters(first.picture)
-        options = {"preset": "ultrafast", "x264-params": parameters, "crf": str(crf)}
+        options = {"preset": "ultrafast", "x264-params": parameters, "crf": str(crf), **NO_CAPTIONS}
         stream = output.add_stream("libx264", source.rate, options)
     assert isinstance(stream, av.VideoStream)
     describe_pictures(stream.codec_context, first)

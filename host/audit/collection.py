@@ -2,6 +2,9 @@
 
 import logging
 import os
+import re
+import unicodedata
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,6 +18,7 @@ from passerby.host.evaluate.tables import Row, numbered_rows, read_lines
 log = logging.getLogger(__name__)
 
 _PROFILE_STEM = "profile"
+_AFTER_SUFFIX = re.compile(r'(?:(?<=\.\w{3})|(?<=\.\w{4}))"?[,;\t].*')
 
 
 @dataclass(eq=False)
@@ -32,30 +36,31 @@ class _GroupRow(Row):
 
 def find_uploaders(inputs: Iterable[Path]) -> list[Uploader]:
     """Files that lie directly in a given folder, or are given by name, belong to their folder."""
-    uploaders: dict[str, Uploader] = {}
+    uploaders: dict[Path, Uploader] = {}
     seen: set[str] = set()
     for given in inputs:
         for path in pictures_in(given) if given.is_dir() else [given]:
             parts = path.relative_to(given).parts
             home = given / parts[0] if len(parts) > 1 else path.parent
-            name = Path(os.path.abspath(home)).name
-            uploader = uploaders.setdefault(name, Uploader(name))
-            if (
-                given.is_dir()
-                and path.parent == home
-                and path.stem.lower() == _PROFILE_STEM
-                and not uploader.profile
-            ):
-                uploader.profile = path
-            elif os.path.realpath(path) not in seen:
+            folder = Path(os.path.abspath(home))
+            uploader = uploaders.setdefault(folder, Uploader(folder.name))
+            if given.is_dir() and path.parent == home and path.stem.lower() == _PROFILE_STEM:
+                uploader.profile = uploader.profile or path
+            if os.path.realpath(path) not in seen:
                 uploader.files.append(path)
                 seen.add(os.path.realpath(path))
+    if not uploaders:
+        raise InputError("found no pictures to audit")
+    namesakes = Counter(folder.name for folder in uploaders)
+    for folder, uploader in uploaders.items():
+        uploader.name = str(folder) if namesakes[folder.name] > 1 else folder.name
     return list(uploaders.values())
 
 
 def remove_listed(uploaders: list[Uploader], listing: Path) -> int:
     """Each line is a photo's path, or the end of it. Returns the number of files removed."""
-    lines = {_key(line): line for line in read_lines(listing)}
+    # The path may be a table's first column.
+    lines = {_key(re.sub(_AFTER_SUFFIX, "", line)): line for line in read_lines(listing)}
     unused, removed = lines.keys() - {""}, 0
     for uploader in uploaders:
         kept = []
@@ -93,4 +98,5 @@ def read_groups(path: Path, uploaders: list[Uploader]) -> dict[str, dict[str, st
 
 def _key(line: str) -> str:
     """A spreadsheet adds quotes and separators, and Windows turns the slashes."""
-    return line.strip(' \t",;').replace("\\", "/").removeprefix("./").strip("/").casefold()
+    path = line.strip(' \t",;').replace("\\", "/").removeprefix("./").strip("/")
+    return unicodedata.normalize("NFC", path).casefold()

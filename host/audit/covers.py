@@ -6,6 +6,7 @@ import numpy as np
 
 from passerby.agent import boxes
 from passerby.agent.arrays import Flags, Pixels
+from passerby.agent.cover.head import Ovals
 from passerby.agent.detect.proposals import propose
 from passerby.agent.detect.pyramid import Pyramid
 from passerby.agent.faces import CERTAIN_FACE, Faces
@@ -15,6 +16,8 @@ from passerby.host.audit.inspector import (
     FULL_CHANNEL,
     HEAD_CHANNEL,
     MANIPULATED_CHANNEL,
+    PART_CHANNELS,
+    PARTS,
     Level,
     Method,
     Part,
@@ -26,7 +29,7 @@ _PROPOSAL_SCORE, _MIN_SIZE_PX = 0.35, 9
 _ON_A_FACE, _ON_A_HEAD, _ELSEWHERE = 1.0, 5.5, 6.0
 # Whoever covered one head beyond doubt has probably covered more.
 _BEYOND_DOUBT, _BESIDE_ANOTHER = 7.0, 2.0
-_HEAD_LOGIT = -1.0
+_HEAD_LOGITS = (-1.0, 2.5)
 _SAME_HEAD_OVERLAP, _PIECE_SHARE = 0.35, 0.6
 
 
@@ -50,6 +53,11 @@ class Heads:
     def is_clear(self) -> Flags:
         return np.array([cover is None for cover in self.covers], bool)
 
+    @property
+    def shows_face(self) -> Flags:
+        """Wholly or in part."""
+        return np.array([cover is None or cover.level == "partial" for cover in self.covers], bool)
+
 
 class CoverFinder:
     def __init__(self, models: ModelStore) -> None:
@@ -61,18 +69,24 @@ class CoverFinder:
         found = Faces.join([faces, self._covered_regions(pyramid, faces)])
         seen = inspect(self._inspector, pyramid, found.boxes_xyxy)
         is_detected = np.arange(len(found)) < len(faces)
-        is_head = is_detected | (seen.logits[:, HEAD_CHANNEL] > _HEAD_LOGIT)
+        # Under a partial cover, the rest of the head must be plain to see.
+        is_full = seen.logits[:, FULL_CHANNEL] > 0
+        is_head = is_detected | (seen.logits[:, HEAD_CHANNEL] > np.where(is_full, *_HEAD_LOGITS))
         changed = seen.logits[:, MANIPULATED_CHANNEL]
         on_a_head = _BESIDE_ANOTHER if (changed[is_head] > _BEYOND_DOUBT).any() else _ON_A_HEAD
         is_changed = changed > np.select(
             [is_detected, is_head], [_ON_A_FACE, on_a_head], _ELSEWHERE
         )
+        has_body = (
+            is_head & is_changed & (seen.logits[:, PART_CHANNELS][:, PARTS.index("body")] > 0)
+        )
+        is_changed &= is_detected | ~_on_covered_bodies(found, has_body)
         heads = np.flatnonzero(is_detected | (is_head & is_changed)).tolist()
         covers = [
             Cover(
                 seen.method(n),
                 seen.parts(n),
-                "full" if seen.logits[n, FULL_CHANNEL] > 0 else "partial",
+                "full" if is_full[n] else "partial",
             )
             if is_changed[n]
             else None
@@ -90,6 +104,17 @@ class CoverFinder:
         regions = Faces(seen.boxes_xyxy, proposed.scores * changed * (1 + head), landmarks_xy)
         regions = _apart_from(regions[changed > 0.5].distinct(_SAME_HEAD_OVERLAP), faces)
         return Faces.frontal(_without_pieces(regions).boxes_xyxy)
+
+
+def _on_covered_bodies(regions: Faces, has_body: Flags) -> Flags:
+    """Any patch of a whole-body cover looks like a covered head. The topmost one is the head."""
+    bodies, centres = Ovals.of_bodies(regions).bounds(1.1), boxes.centres(regions.boxes_xyxy)
+    is_patch = np.zeros(len(regions), bool)
+    for head in sorted(np.flatnonzero(has_body), key=lambda number: centres[number, 1]):
+        if not is_patch[head]:
+            is_inside = ((centres > bodies[head, :2]) & (centres < bodies[head, 2:])).all(axis=1)
+            is_patch |= is_inside & (centres[:, 1] > regions.boxes_xyxy[head, 3])
+    return is_patch
 
 
 def _apart_from(regions: Faces, faces: Faces) -> Faces:

@@ -64,10 +64,7 @@ class Examiner:
         self.detector = Pipeline(
             settings.model_copy(update={"cover": "all", "keep": None, "hide": None})
         ).detector
-        self._roles, self._threshold = (
-            RoleClassifier(models.load("roles")),
-            settings.subject_threshold,
-        )
+        self._roles = RoleClassifier(models.load("roles"))
         self._covers, self._cues = CoverFinder(models), CameraCues(models.load("cues"))
         self._embedder, self._clear_thumbnails = embedder, clear_thumbnails
         self._excluded = (
@@ -93,7 +90,7 @@ class Examiner:
         photo = AuditedPhoto(
             path=str(path), page=picture.page, time_s=picture.time_s, uploader=uploader,
             size_wh=(image_bgr.shape[1], image_bgr.shape[0]),
-            faces=[_face(heads, n, bool(chances[n] >= self._threshold)) for n in counted],
+            faces=[_face(heads, n, bool(chances[n] >= 0.5)) for n in counted],
             other_regions=boxes.as_xywh(heads.other_regions.boxes_xyxy),
             venue=self._venues.sensitive_venue(image_bgr) if self._venues and counted else None,
             findings=list(self._file_findings(path, picture, heads)),
@@ -101,7 +98,7 @@ class Examiner:
         hidden = Faces.join([] if self._clear_thumbnails else [detected, heads.faces])
         return Examined(
             photo,
-            PeopleSeen.of(self._cues, image_bgr, heads.faces[counted], heads.is_clear[counted]),
+            PeopleSeen.of(self._cues, image_bgr, heads.faces[counted], heads.shows_face[counted]),
             {place: vectors[n] for place, n in enumerate(counted) if n in vectors},
             as_data_url(covered_copy(image_bgr, hidden, _THUMBNAIL_PX)),
         )
@@ -124,17 +121,13 @@ class Examiner:
             yield "position"
         covered_xyxy, clear = heads.faces.boxes_xyxy[~heads.is_clear], int(heads.is_clear.sum())
         is_main = picture.time_s is None and not picture.page
-        if (
-            is_main
-            and len(covered_xyxy)
-            and has_uncovered_copy(
-                path,
-                picture.image_bgr,
-                picture.metadata.orientation,
-                covered_xyxy,
-                clear,
-                self.detector,
-            )
+        if is_main and has_uncovered_copy(
+            path,
+            picture.image_bgr,
+            picture.metadata.orientation,
+            covered_xyxy,
+            clear,
+            self.detector,
         ):
             yield "uncovered_copy"
 

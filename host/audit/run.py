@@ -73,7 +73,7 @@ class Audit:
             people = People(embedder, self._profile(uploader, embedder)) if embedder else None
             examined = (one for _, one in pairs)
             while stretch := list(itertools.islice(examined, STRETCH_PHOTOS)):
-                yield from self._concluded(stretch, people)
+                yield from self._concluded(stretch, people, str(uploader.profile))
 
     def _examined(self, progress: Progress) -> Iterator[tuple[Uploader, Examined]]:
         files = [(uploader, path) for uploader in self.uploaders for path in uploader.files]
@@ -94,7 +94,10 @@ class Audit:
                 yield from ((uploader, one) for one in found if one is not None)
             progress(done + 1, len(files))
 
-    def _concluded(self, stretch: list[Examined], people: People | None) -> Iterator[AuditedPhoto]:
+    def _concluded(
+        self, stretch: list[Examined], people: People | None, profile: str
+    ) -> Iterator[AuditedPhoto]:
+        """The profile picture can raise warnings, but is none of the photos that are counted."""
         for link in link_album([examined.people for examined in stretch]):
             face = stretch[link.covered.photo].photo.faces[link.covered.face]
             face.linkability = link.linkability
@@ -106,9 +109,10 @@ class Audit:
         for examined in stretch:
             photo = examined.photo
             photo.findings += kinds_in(photo, people.photos_with if people else Counter())
-            self.totals.counts.add(photo)
             self.totals.findings.add(photo, examined.thumbnail)
-            yield photo
+            if photo.path != profile:
+                self.totals.counts.add(photo)
+                yield photo
 
     def _profile(self, uploader: Uploader, embedder: Embedder) -> Floats | None:
         """Many profile pictures show no face, which is no fault."""

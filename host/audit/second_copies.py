@@ -34,9 +34,9 @@ def has_uncovered_copy(
     clear_faces: int,
     detector: FaceDetector,
 ) -> bool:
-    """A motion photo's video counts without a look, as no photo editor covers it."""
+    """Beside a cover, a motion photo's video counts unseen, as no photo editor covers it."""
     content = path.read_bytes()
-    if _VIDEO_START.search(content, 1):
+    if len(covered_xyxy) and _VIDEO_START.search(content, 1):
         return True
     for copy in map(turn.apply, _embedded_jpegs(content)):
         same_size = cv2.resize(
@@ -45,7 +45,9 @@ def has_uncovered_copy(
         if cv2.matchTemplate(copy, same_size, cv2.TM_CCOEFF_NORMED)[0, 0] > _SAME_PICTURE:
             difference = cv2.absdiff(copy, same_size)
             scale = np.tile(np.divide(copy.shape[1::-1], image_bgr.shape[1::-1]), 2)
-            worst = max(face_patch(difference, box).mean() for box in covered_xyxy * scale)
+            worst = max(
+                (face_patch(difference, box).mean() for box in covered_xyxy * scale), default=0
+            )
             if worst > 2 * np.median(difference) + _DIFFERENT_HEAD:
                 return True
         # A copy that is cropped or framed otherwise cannot be compared place by place.

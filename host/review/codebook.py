@@ -20,7 +20,7 @@ SCHEME: list[dict[str, Any]] = [
     {"key": key, "title": title, "answers": get_args(answers), "many": many}
     for key, title, answers, many in (
         ("face", "Is there a face, or was there one?", Presence, False),
-        ("manipulation", "So that it is harder to recognise?", Manipulation, False),
+        ("manipulation", "Is it changed, so as to be harder to know?", Manipulation, False),
         ("intention", "Why?", Intention, True),
         ("parts", "Which parts?", Part, True),
         ("method", "How?", Method, True),

@@ -20,6 +20,7 @@ from passerby.agent.records.corrections import (
     Corrections,
     PictureCorrections,
     corrected,
+    is_approved,
     matched,
 )
 from passerby.agent.records.pictures import StoredPicture
@@ -158,7 +159,12 @@ def _edited(
         changes = [
             change for change in changes if not np.allclose(change.box_xyxy, added, atol=0.01)
         ]
-    return PictureCorrections(size_wh=picture.size_wh, digest=picture.digest, faces=changes)
+    edited = PictureCorrections(
+        size_wh=picture.size_wh, digest=picture.digest, layout=picture.layout, faces=changes
+    )
+    final = corrected(picture, edited)
+    clear = final.faces.boxes_xyxy[final.is_subject].tolist()
+    return edited.model_copy(update={"subjects": [tuple(box) for box in clear]})
 
 
 def _flipped(
@@ -182,7 +188,7 @@ def _entry(record: Record, page: int, corrections: Corrections) -> Entry:
     unsure = int((_doubts(picture) > _UNSURE).sum())
     return Entry(
         record.name + (f", page {page + 1}" if len(record.pictures) > 1 else ""),
-        is_done=own is not None and own.digest == picture.digest,
+        is_done=is_approved(picture, own),
         is_changed=bool(own and own.faces),
         remark=f"{unsure} unsure" if unsure else "" if picture.faces else "no face",
     )

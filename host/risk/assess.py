@@ -5,11 +5,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from passerby.agent import boxes
 from passerby.agent.arrays import Flags, Pixels
 from passerby.agent.errors import InputError
 from passerby.agent.faces import CERTAIN_FACE, Faces
-from passerby.agent.jobs.plan import pictures_in
+from passerby.agent.jobs.plan import originals_in
 from passerby.agent.pipeline import Pipeline
 from passerby.agent.progress import Progress, no_progress
 from passerby.agent.risk.album import Link, PeopleSeen, Sighting, link_album
@@ -52,7 +54,6 @@ class AlbumRisk:
     people: list[CoveredPerson]
     unassessed: int
     failed: list[dict[str, str]]
-    ignored: list[Path]
     version: int = 1
 
 
@@ -78,13 +79,10 @@ class Assessor:
 
     def assess(self, inputs: Iterable[Path], progress: Progress = no_progress) -> AlbumRisk:
         found = [
-            path for given in inputs for path in (pictures_in(given) if given.is_dir() else [given])
+            p for given in inputs for p in (originals_in(given) if given.is_dir() else [given])
         ]
-        found = list({os.path.realpath(path): path for path in found}.values())
-        ignored = [
-            path for path in found if path.is_file() and path.suffix.lower() not in PHOTO_SUFFIXES
-        ]
-        paths, photos, failed = sorted(set(found) - set(ignored)), [], []
+        paths = sorted({os.path.realpath(path): path for path in found}.values())
+        photos, failed = [], []
         for done, (path, result) in enumerate(
             zip(paths, map_photos(self._attempt, paths), strict=True)
         ):
@@ -98,11 +96,11 @@ class Assessor:
             link_album([photo.seen for photo in photos]), key=lambda link: -link.linkability
         )
         unassessed = sum(photo.covered for photo in photos) - len(links)
-        return AlbumRisk(
-            len(photos), [_person(link, photos) for link in links], unassessed, failed, ignored
-        )
+        return AlbumRisk(len(photos), [_person(link, photos) for link in links], unassessed, failed)
 
     def _attempt(self, path: Path) -> _Examined | InputError:
+        if path.is_file() and path.suffix.lower() not in PHOTO_SUFFIXES:
+            return InputError(f"{path}: not examined, as risk reads photos only")
         try:
             with open_still(path) as still, room_for(still.pixels):
                 image_bgr = next(still.pictures).bgr()
@@ -113,11 +111,13 @@ class Assessor:
         return _Examined(path, faces, seen, int((~is_clear & (faces.scores >= CERTAIN_FACE)).sum()))
 
     def _people(self, image_bgr: Pixels, is_finished: bool) -> tuple[Faces, Flags]:
-        if is_finished:
-            heads = self._covers.find(image_bgr, self._pipeline.detector.search_photo(image_bgr))
-            return heads.faces, heads.is_clear
-        decisions = self._pipeline.decide(image_bgr)
-        return decisions.faces, decisions.is_subject
+        if not is_finished:
+            decisions = self._pipeline.decide(image_bgr)
+            return decisions.faces, decisions.is_subject
+        detected = self._pipeline.detector.search_photo(image_bgr)
+        heads = self._covers.find(image_bgr, detected)
+        doubtful = detected[detected.scores < CERTAIN_FACE]
+        return Faces.join([heads.faces, doubtful]), np.pad(heads.shows_face, (0, len(doubtful)))
 
 
 def _person(link: Link, photos: list[_Examined]) -> CoveredPerson:

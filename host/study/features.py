@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import zipfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -72,7 +73,9 @@ def describe_heads(
         for part in [slice(start, start + _HEADS_AT_ONCE)]
     ]
     files = [private_folder(cache) / batch.cache_name() for batch in batches]
-    missing = [batch for batch, file in zip(batches, files, strict=True) if not file.exists()]
+    missing = [
+        batch for batch, file in zip(batches, files, strict=True) if not zipfile.is_zipfile(file)
+    ]
     for done, (batch, features) in enumerate(_computed(missing, cluster), start=1):
         with atomic_file(cache / batch.cache_name()) as file:
             np.savez(file, allow_pickle=False, **features)

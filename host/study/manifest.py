@@ -1,5 +1,6 @@
 """The heads of a study, from a manifest or from PIPA's own files."""
 
+import logging
 import os
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,6 +13,8 @@ from pydantic import BeforeValidator, PositiveFloat
 from passerby.agent.arrays import Flags, Floats, Indices
 from passerby.agent.errors import InputError
 from passerby.host.evaluate.tables import Row, numbered_rows, read_lines
+
+log = logging.getLogger(__name__)
 
 MAX_HEADS, MAX_QUERIES_IN_ALBUM = 50_000, 3_000
 _PIPA_SPLITS = {"0": "tagged", "1": "query"}
@@ -98,17 +101,22 @@ class Problem:
 
 
 def read_heads(path: Path, images: Path | None = None, pretraining: Path | None = None) -> Heads:
-    """Photos are looked for in `images`, or else beside the manifest."""
+    """Photos are looked for in `images`, or else beside the file that names them."""
     rows = _rows(path)
+    folders = [images or path.parent] * len(rows)
     if pretraining is not None:
         others = {"split": "train"}
         rows += [(origin, head.model_copy(update=others)) for origin, head in _rows(pretraining)]
+        folders += [images or pretraining.parent] * (len(rows) - len(folders))
     if len(rows) > MAX_HEADS:
         raise InputError(f"{path}: more than the limit of {MAX_HEADS} heads")
     listed = [head for _, head in rows]
     splits = np.array([head.split for head in listed])
     heads = Heads(
-        [(images or path.parent) / Path(head.path).expanduser() for head in listed],
+        [
+            folder / head.path.replace("\\", "/")
+            for folder, head in zip(folders, listed, strict=True)
+        ],
         [origin for origin, _ in rows],
         np.array([[h.x, h.y, h.x + h.w, h.y + h.h] for h in listed], np.float32),
         _numbered([head.identity for head in listed]),
@@ -120,6 +128,12 @@ def read_heads(path: Path, images: Path | None = None, pretraining: Path | None 
     if max(map(len, heads.query_albums())) > MAX_QUERIES_IN_ALBUM:
         raise InputError(
             f"{path}: an album has more than {MAX_QUERIES_IN_ALBUM} queries; divide it"
+        )
+    if unknown := np.isin(
+        heads.identities[heads.is_query], heads.identities[heads.is_tagged], invert=True
+    ).sum():
+        log.warning(
+            "%s: %d queries are of people without a tag, and count as errors", path, unknown
         )
     return heads
 

@@ -121,9 +121,10 @@ def _logistic_regression(kernel: Tensor, targets: Tensor) -> Tensor:
     def loss() -> Tensor:
         optimiser.zero_grad()
         total = functional.cross_entropy(features @ weights, targets, reduction="sum")
-        total = total + _LOGISTIC_PENALTY * weights.square().sum()
+        total += _LOGISTIC_PENALTY * weights.square().sum()
         torch.autograd.backward(total)
         return total
 
     optimiser.step(loss)  # type: ignore[no-untyped-call]
-    return torch.matmul(to_features, weights.detach())
+    coefficients: Tensor = to_features @ weights.detach()
+    return coefficients

@@ -73,6 +73,8 @@ def _pictures(image: Image.Image, file: BinaryIO, frames: range) -> Iterator[Pho
 
 
 def _metadata(image: Image.Image, content: bytes) -> Metadata:
+    if image.format == "PNG" and not getattr(image, "is_animated", False):
+        image.load()  # Its text may stand after its pixels.
     exif, info = image.getexif(), image.info
     iptc = info.get("photoshop", {}).get(_IPTC_RESOURCE)
     png = content if image.format == "PNG" else b""

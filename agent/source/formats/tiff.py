@@ -45,8 +45,18 @@ def open_tiff(file: BinaryIO) -> Still:
 
 def tiff_exif(file: BinaryIO, page: tifffile.TiffPage) -> Image.Exif:
     exif = Image.Exif()
-    exif.endian, exif.bigtiff = page.parent.byteorder, page.parent.is_bigtiff
-    exif.load_from_fp(file, page.offset)
+    if page.parent.is_bigtiff:
+        # Pillow reads only one of BigTIFF's two byte orders.
+        exif.update(
+            {
+                tag.code: tag.value.encode() if isinstance(tag.value, str) else int(tag.value)
+                for tag in page.tags
+                if isinstance(tag.value, str | int)
+            }
+        )
+    else:
+        exif.endian = page.parent.byteorder
+        exif.load_from_fp(file, page.offset)
     # These programs keep their own notes where the caption belongs.
     if page.is_imagej or page.is_ome or page.is_shaped:
         del exif[Base.ImageDescription]

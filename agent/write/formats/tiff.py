@@ -40,10 +40,11 @@ def write_tiff(photos: Iterable[Photo], file: BinaryIO) -> None:
 def _tags(metadata: Metadata) -> Iterator[Any]:
     """The capture tags stand among the main ones, as in TIFF/EP."""
     tags = {**metadata.exif, **metadata.exif.get(IFD.Exif, {})}
-    tags.pop(Base.ImageDescription, None)
+    for own in (Base.ImageDescription, Base.XResolution, Base.YResolution, Base.ResolutionUnit):
+        tags.pop(own, None)
     for code, value in tags.items():
         if isinstance(value, str | bytes):
-            yield code, "s", 0, value, False
+            yield code, "s", 0, value.encode("latin-1") if isinstance(value, str) else value, False
         elif isinstance(value, IFDRational):
             kind = "2i" if code == Base.ExposureBiasValue else "2I"
             yield code, kind, 1, (int(value.numerator), int(value.denominator)), False

@@ -4,6 +4,7 @@ import signal
 import threading
 
 import pytest
+from PIL import Image
 
 from passerby.agent.api import Settings, UsageError, redact_files
 from passerby.agent.jobs import plan
@@ -65,6 +66,25 @@ def test_a_second_card_with_the_same_names_replaces_nothing(tmp_path, scene):
     saved = redact_files(first, tmp_path / "out").files[0].output.read_bytes()
     assert "was made from" in redact_files(second, tmp_path / "out").failed[0].error
     assert (tmp_path / "out" / "1.jpg").read_bytes() == saved
+    first.unlink()
+    assert "was made from" in redact_files(second, tmp_path / "out").failed[0].error
+
+
+def test_a_retouched_output_is_kept_and_a_broken_one_is_made_again(tmp_path, scene):
+    os.utime(path := save(tmp_path / "1.jpg", scene.image_bgr(0)), (1e9, 1e9))
+    output = redact_files(path, tmp_path / "out").files[0].output
+    image = Image.open(output)
+    image.convert("L").save(output, exif=image.getexif())
+    assert "was edited after" in redact_files(path, tmp_path / "out").failed[0].error
+    output.write_bytes(output.read_bytes()[:5000])
+    assert redone(redact_files(path, tmp_path / "out")) == ["1.jpg"]
+
+
+def test_deleted_photos_and_a_server_s_thumbnails_are_not_delivered(tmp_path, shoot):
+    (shoot / "day 0").rename(shoot / ".Trashes")
+    (shoot / "day 1").rename(shoot / "@eaDir")
+    batch = redact_files(shoot, tmp_path / "out")
+    assert (batch.files, len(batch.ignored)) == ([], 24)
 
 
 def test_names_that_differ_in_case_clash_only_where_the_disk_ignores_it(

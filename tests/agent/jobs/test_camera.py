@@ -84,7 +84,7 @@ def test_hang_starves_the_watchdog_and_ends_the_agent(tmp_path, before_sweep, mo
 def test_slow_pipeline_drops_frames_and_passes_none_unexamined(tmp_path, broker, before_sweep):
     output, examined = tmp_path / "out", []
     before_sweep.append(lambda: examined.append(time.sleep(1)))
-    with broker.client() as listener, agent(output, mqtt=broker.url) as result:
+    with broker.client() as listener, agent(output, mqtt=broker.url, sweep_interval_s=0) as result:
         wait_until(lambda: alerts(listener, "overload") and segments(output))
     assert covered_frames(output) == result.result().frames == len(examined)
     assert result.result().dropped_frames > 5

@@ -37,6 +37,7 @@ def sound_span_s(path):
     [
         ("a.TS", "-c:v libx264 -preset ultrafast -c:a aac"),
         ("a.m2ts", "-c:v libx264 -preset ultrafast -c:a ac3 -ar 48000"),
+        ("a.mts", "-c:v libx264 -preset ultrafast -c:a pcm_bluray -ar 48000 -mpegts_m2ts_mode 1"),
         ("a.webm", "-c:v libvpx-vp9 -deadline realtime -cpu-used 8 -crf 20 -b:v 0 -c:a libopus"),
         ("a.mkv", "-c:v libx264 -preset ultrafast -c:a pcm_mulaw"),
     ],
@@ -50,6 +51,15 @@ def test_container_timing_and_sound_are_kept(tmp_path, scene, clip, name, option
     kinds = (probe(path, "-show_format")["format"]["format_name"] for path in (original, output))
     assert len(set(kinds)) == 1
     assert is_own_output(output)
+
+
+def test_joined_transport_streams_keep_their_sound(tmp_path, clip):
+    converted(
+        clip, part := tmp_path / "a.ts", "-t 2 -c:v libx264 -preset ultrafast -c:a aac -af apad"
+    )
+    (joined := tmp_path / "joined.ts").write_bytes(2 * part.read_bytes())
+    [result] = redact_files(joined, tmp_path / "out").files
+    assert sound_span_s(result.output)[1] == pytest.approx(2 * sound_span_s(part)[1], abs=0.1)
 
 
 def test_hdr10_keeps_its_tags_and_light_levels(tmp_path, clip):

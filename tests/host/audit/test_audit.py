@@ -127,6 +127,26 @@ def test_position_and_stale_thumbnail_are_found_and_a_fresh_thumbnail_is_not(tmp
     assert photos["fresh.jpg"]["findings"] == []
 
 
+def test_thumbnail_that_shows_whom_the_picture_crops_off_and_a_profile_are_examined(tmp_path):
+    thumbnail = save(
+        tmp_path / "t.jpg", cv2.resize(SCENE.image_bgr(0), (320, 180), interpolation=cv2.INTER_AREA)
+    )
+    path = save(tmp_path / "site" / "profile.jpg", SCENE.image_bgr(0)[:, 760:])
+    subprocess.run(
+        [program("exiftool"), "-q", "-overwrite_original", f"-ThumbnailImage<={thumbnail}", path],
+        check=True,
+    )
+    audit = audited(tmp_path, tmp_path / "site")
+    assert ([finding["kind"] for finding in audit["findings"]], audit["photos"]) == (
+        ["uncovered_copy"],
+        [],
+    )
+
+
+def test_an_empty_folder_does_not_pass(tmp_path):
+    assert passerby("audit", tmp_path, cwd=tmp_path).returncode == 1
+
+
 def test_covered_here_and_clear_there(tmp_path):
     save(tmp_path / "site" / "clear.jpg", dressed((0.5, 0.13, 1))[0])
     for outfit in (1, 2):
@@ -143,7 +163,7 @@ def test_a_video_is_sampled(tmp_path, clip):
 
 
 def test_exclusions_and_groups_as_a_spreadsheet_saves_them(tmp_path, site):
-    (tmp_path / "skip.txt").write_text('\ufeff"2020\\BAR.png";\r\n\r\n')
+    (tmp_path / "skip.txt").write_text('\ufeff"2020\\BAR.png";stock photo\r\n\r\n')
     (tmp_path / "groups.csv").write_text(
         "\ufeffOur accounts\n\nUploader;Account\n=ANN;Verified\ncy;ordinary\n"
     )

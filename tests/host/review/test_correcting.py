@@ -66,10 +66,27 @@ def test_a_later_rule_or_an_edited_original_ends_a_keep_but_no_cover(tmp_path, s
     redact_files(shoot, tmp_path / "out", BLACK)
     assert covered(tmp_path, scene) == [1] * 5
     save(shoot / NAME, scene.image_bgr(1)[:, 50:])
-    assert (
-        "size changed after faces were covered"
-        in redact_files(shoot, tmp_path / "out", BLACK).failed[0].error
-    )
+    assert "cropped or turned after" in redact_files(shoot, tmp_path / "out", BLACK).failed[0].error
+
+
+def test_covers_are_not_placed_on_a_turned_original(tmp_path, shoot, scene, desk):
+    save(shoot / NAME, scene.image_bgr(1)[::-1, ::-1])
+    assert "cropped or turned" in redact_files(shoot, tmp_path / "out", BLACK).failed[0].error
+
+
+def test_corrections_follow_a_renamed_file_and_the_old_output_is_named(tmp_path, shoot, desk):
+    (shoot / NAME).rename(shoot / "new.jpg")
+    batch = redact_files(shoot, tmp_path / "out", Settings(style="black", body_cover="always"))
+    [added] = [face for face in batch.files[0].faces if face.reason == "added in review"]
+    assert is_black(read_photo(batch.files[0].output).bgr(), MISSED)
+    assert (added.whole_body, batch.outdated) == (True, [tmp_path / "out" / NAME])
+
+
+def test_a_photo_is_no_longer_done_once_other_people_are_clear_in_it(tmp_path, shoot):
+    redact_files(shoot, tmp_path / "out", Settings(cover="all"))
+    assert Correcting(tmp_path / "out").edit(0, Edit(action="done")).entry.is_done
+    redact_files(shoot, tmp_path / "out")
+    assert not Correcting(tmp_path / "out").sheet(0).entry.is_done
 
 
 def test_flipping_back_and_resetting_restore_the_first_result(tmp_path, scene, desk):
