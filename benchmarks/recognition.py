@@ -79,8 +79,12 @@ def studies(options, scratch):
         for mix in (False, True)
     )
     study(f"Market, in order (colours: {colour_baseline(in_order):.1%})", in_order)
+    others = market_manifest(
+        options.market, _UNSEEN_GROUPS[1], scratch / "others.csv", shuffled=False
+    )
     study("the same, camera's cues", in_order, "--cues", "camera", *black)
     study("the same, in int8", in_order, "--cues", "camera", "--precision", "int8", *black)
+    study(f"sixty others, in order (colours: {colour_baseline(others):.1%})", others, *black)
     study(f"Market, shuffled (colours: {colour_baseline(shuffled):.1%})", shuffled, *black)
     study(
         "LFW",

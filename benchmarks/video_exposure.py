@@ -3,6 +3,8 @@
 import tempfile
 from pathlib import Path
 
+import cv2
+
 from benchmarks.moving_clips import clips
 from benchmarks.tools import IN_BLACK, PASSERBY, arguments, header, row, run, transcode
 from passerby.host.evaluate.exposure import Exposure
@@ -15,7 +17,8 @@ def score(frames, folder, totals):
     for (original, labels), (_, saved) in zip(
         frames, read_clip(*sorted(folder.glob("*.mp4"))), strict=True
     ):
-        exposure.add(original, saved, labels)
+        # deface stretches 1080 lines to 1088.
+        exposure.add(original, cv2.resize(saved, original.shape[1::-1]), labels)
     for total in ("pictures", "faces", "exposed", "covered_sum"):
         setattr(totals, total, getattr(totals, total) + getattr(exposure, total))
     return exposure

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from passerby.agent import boxes
@@ -29,8 +30,10 @@ _PROPOSAL_SCORE, _MIN_SIZE_PX = 0.35, 9
 _ON_A_FACE, _ON_A_HEAD, _ELSEWHERE = 1.0, 5.5, 6.0
 # Whoever covered one head beyond doubt has probably covered more.
 _BEYOND_DOUBT, _BESIDE_ANOTHER = 7.0, 2.0
-_HEAD_LOGITS = (-1.0, 2.5)
-_SAME_HEAD_OVERLAP, _PIECE_SHARE = 0.35, 0.6
+_HEAD_LOGITS = (-1.0, 1.0)
+# Mean Laplacian in grey levels, at eight pixels to a face.
+_FEATURELESS = 2.0
+_SAME_HEAD_OVERLAP, _PIECE_SHARE = 0.35, 0.7
 
 
 @dataclass(frozen=True)
@@ -78,9 +81,14 @@ class CoverFinder:
             [is_detected, is_head], [_ON_A_FACE, on_a_head], _ELSEWHERE
         )
         has_body = (
-            is_head & is_changed & (seen.logits[:, PART_CHANNELS][:, PARTS.index("body")] > 0)
+            is_changed & is_head & (seen.logits[:, PART_CHANNELS][:, PARTS.index("body")] > 0)
         )
-        is_changed &= is_detected | ~_on_covered_bodies(found, has_body)
+        is_changed &= is_detected | ~_on_covered_bodies(pyramid, found, has_body)
+        # What seems a partial cover on the rim of a full one is that rim.
+        on_rim = boxes.intersections(found.boxes_xyxy, found.boxes_xyxy[is_changed & is_full]).any(
+            axis=1
+        )
+        is_changed &= is_detected | is_full | ~on_rim
         heads = np.flatnonzero(is_detected | (is_head & is_changed)).tolist()
         covers = [
             Cover(
@@ -106,12 +114,15 @@ class CoverFinder:
         return Faces.frontal(_without_pieces(regions).boxes_xyxy)
 
 
-def _on_covered_bodies(regions: Faces, has_body: Flags) -> Flags:
+def _on_covered_bodies(pyramid: Pyramid, regions: Faces, has_body: Flags) -> Flags:
     """Any patch of a whole-body cover looks like a covered head. The topmost one is the head."""
     bodies, centres = Ovals.of_bodies(regions).bounds(1.1), boxes.centres(regions.boxes_xyxy)
     is_patch = np.zeros(len(regions), bool)
     for head in sorted(np.flatnonzero(has_body), key=lambda number: centres[number, 1]):
-        if not is_patch[head]:
+        # In a group, the neighbours' covers look like a covered body, but have edges between them.
+        size = boxes.sizes(regions.boxes_xyxy[[head]])
+        [torso] = pyramid.crops(centres[[head]] + size * (0, 3), 3 * size, 0, 24)
+        if not is_patch[head] and np.abs(cv2.Laplacian(torso, cv2.CV_16S)).mean() < _FEATURELESS:
             is_inside = ((centres > bodies[head, :2]) & (centres < bodies[head, 2:])).all(axis=1)
             is_patch |= is_inside & (centres[:, 1] > regions.boxes_xyxy[head, 3])
     return is_patch

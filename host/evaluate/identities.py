@@ -61,7 +61,7 @@ def evaluate_identities(folder: Path, settings: Settings) -> IdentityScores:
     thresholds = {"keep": embedder.keep_similarity, "hide": embedder.hide_similarity}
     for name, rate in _SUGGESTED_RATES.items():
         thresholds[f"suggested {name}"] = float(
-            np.ceil(np.quantile(others, 1 - rate) * 1000 + 1e-6) / 1000
+            np.ceil(float(np.quantile(others, 1 - rate)) * 1000 + 1e-6) / 1000
         )
     points = {
         name: Operating(least, float((others >= least).mean()), float((own >= least).mean()))
