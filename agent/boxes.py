@@ -39,6 +39,11 @@ def mapped(points_xy: Floats, affine: Floats) -> Floats:
     return np.asarray(points_xy @ affine[:, :2].T + affine[:, 2])
 
 
+def transformed(boxes_xyxy: Floats, affine: Floats) -> Floats:
+    """Maps boxes by a 2x3 matrix that keeps the axes aligned."""
+    return np.sort(mapped(boxes_xyxy.reshape(-1, 2, 2), affine), axis=1).reshape(-1, 4)
+
+
 def rotated(points_xy: Floats, angle_rad: float | Floats) -> Floats:
     """Turns points about the origin, clockwise as a picture is seen."""
     turned = (points_xy[..., 0] + 1j * points_xy[..., 1]) * np.exp(1j * angle_rad)

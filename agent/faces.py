@@ -68,10 +68,8 @@ class Faces:
         return np.asarray(down / np.linalg.norm(down, axis=1, keepdims=True))
 
     def transformed(self, affine: Floats) -> Self:
-        """Maps the faces by a 2x3 matrix that keeps the axes aligned."""
-        corners = boxes.mapped(self.boxes_xyxy.reshape(-1, 2, 2), affine)
         landmarks = boxes.mapped(self.landmarks_xy, affine)
-        return type(self)(np.sort(corners, axis=1).reshape(-1, 4), self.scores, landmarks)
+        return type(self)(boxes.transformed(self.boxes_xyxy, affine), self.scores, landmarks)
 
     def shifted(self, offsets_xy: Floats) -> Self:
         """Moves each face by its own row of offsets."""

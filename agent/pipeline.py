@@ -40,11 +40,10 @@ class Pipeline:
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        store = settings.model_store
-        self.detector = FaceDetector(
-            store.load("detector"), store.load("verifier"), settings.face_threshold
+        self.detector = FaceDetector(settings)
+        self.roles = (
+            None if settings.cover == "all" else RoleClassifier(settings.model_store.load("roles"))
         )
-        self.roles = RoleClassifier(store.load("roles")) if settings.cover != "all" else None
         self.lists = (
             ConsentLists(settings, self.detector) if settings.keep or settings.hide else None
         )

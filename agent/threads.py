@@ -17,6 +17,8 @@ Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 
 # Two 24-megapixel photos, which with their working copies stay within 700 MB.
 _PIXELS_AT_ONCE = 50_000_000
+_pictures_held: list[int] = []
+_released = threading.Condition()
 
 
 def usable_cores() -> int:
@@ -50,7 +52,9 @@ def map_photos(function: Callable[[Item], Result], items: Iterable[Item]) -> Ite
 def map_on_all_cores(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterable[Result]:
     """For the pieces of one picture. `function` must not call this itself."""
     listed = list(items)
-    return (_shared_pool(os.getpid()).map if len(listed) > 1 else map)(function, listed)
+    # While every core has a picture of its own, handing pieces around only costs time.
+    is_worthwhile = len(listed) > 1 and len(_pictures_held) < usable_cores()
+    return (_shared_pool(os.getpid()).map if is_worthwhile else map)(function, listed)
 
 
 @functools.cache
@@ -59,21 +63,17 @@ def _shared_pool(process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(usable_cores())
 
 
-_pixels_held, _pixels_released = 0, threading.Condition()
-
-
 @contextmanager
 def room_for(pixels: int) -> Iterator[None]:
     """Waits until a picture fits in memory beside the others, or would be alone there."""
-    global _pixels_held
-    with _pixels_released:
-        _pixels_released.wait_for(
-            lambda: not _pixels_held or _pixels_held + pixels <= _PIXELS_AT_ONCE
+    with _released:
+        _released.wait_for(
+            lambda: not _pictures_held or sum(_pictures_held) + pixels <= _PIXELS_AT_ONCE
         )
-        _pixels_held += pixels
+        _pictures_held.append(pixels)
     try:
         yield
     finally:
-        with _pixels_released:
-            _pixels_held -= pixels
-            _pixels_released.notify_all()
+        with _released:
+            _pictures_held.remove(pixels)
+            _released.notify_all()

@@ -13,13 +13,14 @@ from passerby.agent.detect.proposals import EVERY_LEVEL, propose
 from passerby.agent.detect.pyramid import Pyramid
 from passerby.agent.detect.verifier import verify
 from passerby.agent.faces import Faces
-from passerby.agent.inference.runtime import Network
+from passerby.agent.settings import Settings
 from passerby.agent.threads import Mapper, map_on_all_cores
 
 _SWEEP_SCORE, _GLANCE_SCORE, _PROBE_SCORE = 0.1, 0.3, 0.5
 _SMALLEST_FACE_PX = 8
 # A small photo is enlarged, which helps with faces under 20 pixels.
 _MAX_ZOOM, _MAX_ZOOMED_PIXELS = 1.5, 1_250_000
+_LARGE_PIXELS, _BETWEEN_ZOOM, _BETWEEN_FACE_PX = 2_500_000, 0.7, 20
 # Turned and tilted faces are first looked for in a level of at most this many pixels.
 _PROBE_PIXELS = 100_000
 _TILT_DEG = 45
@@ -43,8 +44,10 @@ class _Look:
 
 
 class FaceDetector:
-    def __init__(self, detector: Network, verifier: Network, threshold: float) -> None:
-        self._detector, self._verifier, self._threshold = detector, verifier, threshold
+    def __init__(self, settings: Settings) -> None:
+        store = settings.model_store
+        self._detector, self._verifier = store.load("detector"), store.load("verifier")
+        self._threshold = settings.face_threshold
 
     def search_photo(self, image_bgr: Pixels) -> Faces:
         """A sweep and more, as a photo has no neighbouring frames to make up for a miss."""
@@ -53,8 +56,10 @@ class FaceDetector:
             zoom = 1
         else:
             image_bgr = cv2.resize(image_bgr, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC)
+        second_look = self._search_between_levels(image_bgr)
         pyramid = Pyramid(image_bgr).stretched()
         found = self._search_all_turns(_Look(pyramid, zoom, _SWEEP_SCORE, mapper=map_on_all_cores))
+        found = Faces.join([found, second_look])
         level = pyramid.level_within(_PROBE_PIXELS)
         for tilt_deg in (-_TILT_DEG, _TILT_DEG):
             tilted = self._search_tilted(pyramid[level], zoom / 2**level, tilt_deg)
@@ -94,6 +99,15 @@ class FaceDetector:
                 turned, _ = self._search(replace(look, turn=turn))
             found.append(turned)
         return without_echoes(Faces.join(found))
+
+    def _search_between_levels(self, image_bgr: Pixels) -> Faces:
+        """A large photo is not enlarged, so its hard faces get their second chance in this way."""
+        if image_bgr[..., 0].size < _LARGE_PIXELS:
+            return Faces.join([])
+        pyramid = Pyramid(cv2.resize(image_bgr, None, fx=_BETWEEN_ZOOM, fy=_BETWEEN_ZOOM))
+        look = _Look(pyramid.stretched(), _BETWEEN_ZOOM, 2 * _SWEEP_SCORE, mapper=map_on_all_cores)
+        faces, _ = self._search(look)
+        return faces[boxes.sizes(faces.boxes_xyxy) > _BETWEEN_FACE_PX]
 
     def _search_tilted(self, image_bgr: Pixels, zoom: float, tilt_deg: float) -> Faces:
         height, width = image_bgr.shape[:2]

@@ -50,7 +50,8 @@ def propose(
     found = []
     for level in searched:
         image_bgr = QUARTER_TURNS[turn].apply(pyramid[level])
-        parts = _parts(image_bgr, level, None if turn else regions)
+        back = QUARTER_TURNS[turn].to_stored(*image_bgr.shape[1::-1]) * 2**level
+        parts = _parts(image_bgr, level, regions, back)
         if not parts:
             continue
         tiles = (tile for part in parts for tile in _tiles(image_bgr, *part))
@@ -60,15 +61,15 @@ def propose(
         largest = _LEVEL_FACE_PX[1] if level < pyramid.top else np.inf
         sizes = boxes.sizes(faces.boxes_xyxy)
         faces = faces[(faces.scores > min_score) & (sizes >= smallest) & (sizes <= largest)]
-        back = QUARTER_TURNS[turn].to_stored(*image_bgr.shape[1::-1])
-        found.append(faces.transformed(back * 2**level))
+        found.append(faces.transformed(back))
     return Faces.join(found).distinct(_MAX_OVERLAP)
 
 
-def _parts(image_bgr: Pixels, level: int, regions: Floats | None) -> list[list[int]]:
+def _parts(image_bgr: Pixels, level: int, regions: Floats | None, back: Floats) -> list[list[int]]:
     """Where to search a level. The coarse ones are small, and are searched whole or not at all."""
     if regions is not None and level < 2:
-        return list((regions / 2**level).astype(int).tolist())
+        here = boxes.transformed(regions, cv2.invertAffineTransform(back))
+        return list(here.clip(0).astype(int).tolist())
     is_needed = regions is None or boxes.extents(regions).max() > _COARSE_REGION_PX
     return [[0, 0, *image_bgr.shape[1::-1]]] if is_needed else []
 

@@ -116,13 +116,13 @@ class RecordedRedactor:
         source_stamp = stamp_of(task.source)
         redact_file(self._pipeline, task, note, decide)
         used = Corrections(pages=pages)
-        return Record(
+        record = Record(
             name=name, source=os.path.realpath(task.source), source_stamp=source_stamp,
-            output_stamp=stamp_of(task.target), recipe=self.recipe,
-            corrections=used.digest(),
+            output_stamp=stamp_of(task.target), recipe=self.recipe, corrections=used.digest(),
             look=Look(**settings.model_dump(include=set(Look.model_fields))),
             counts=(count.subjects, count.bystanders, count.doubtful), pictures=pictures,
-        ), used  # fmt: skip
+        )  # fmt: skip
+        return record, used
 
 
 def _check_is_same_original(task: Task, record: Record) -> None:

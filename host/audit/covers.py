@@ -17,11 +17,8 @@ from passerby.host.audit.inspector import (
     FULL_CHANNEL,
     HEAD_CHANNEL,
     MANIPULATED_CHANNEL,
-    PART_CHANNELS,
-    PARTS,
-    Level,
-    Method,
-    Part,
+    Cover,
+    Inspections,
     inspect,
 )
 
@@ -34,13 +31,6 @@ _HEAD_LOGITS = (-1.0, 1.0)
 # Mean Laplacian in grey levels, at eight pixels to a face.
 _FEATURELESS = 2.0
 _SAME_HEAD_OVERLAP, _PIECE_SHARE = 0.35, 0.7
-
-
-@dataclass(frozen=True)
-class Cover:
-    method: Method
-    parts: list[Part]
-    level: Level
 
 
 @dataclass(frozen=True)
@@ -72,34 +62,17 @@ class CoverFinder:
         found = Faces.join([faces, self._covered_regions(pyramid, faces)])
         seen = inspect(self._inspector, pyramid, found.boxes_xyxy)
         is_detected = np.arange(len(found)) < len(faces)
-        # Under a partial cover, the rest of the head must be plain to see.
         is_full = seen.logits[:, FULL_CHANNEL] > 0
+        # Under a partial cover, the rest of the head must be plain to see.
         is_head = is_detected | (seen.logits[:, HEAD_CHANNEL] > np.where(is_full, *_HEAD_LOGITS))
-        changed = seen.logits[:, MANIPULATED_CHANNEL]
-        on_a_head = _BESIDE_ANOTHER if (changed[is_head] > _BEYOND_DOUBT).any() else _ON_A_HEAD
-        is_changed = changed > np.select(
-            [is_detected, is_head], [_ON_A_FACE, on_a_head], _ELSEWHERE
-        )
-        has_body = (
-            is_changed & is_head & (seen.logits[:, PART_CHANNELS][:, PARTS.index("body")] > 0)
-        )
-        is_changed &= is_detected | ~_on_covered_bodies(pyramid, found, has_body)
+        is_changed = _is_changed(seen, is_detected, is_head)
+        has_body = is_changed & is_head & seen.covers("body")
         # What seems a partial cover on the rim of a full one is that rim.
-        on_rim = boxes.intersections(found.boxes_xyxy, found.boxes_xyxy[is_changed & is_full]).any(
-            axis=1
-        )
-        is_changed &= is_detected | is_full | ~on_rim
+        rims = boxes.intersections(found.boxes_xyxy, found.boxes_xyxy[is_changed & is_full])
+        is_piece = _on_covered_bodies(pyramid, found, has_body) | (rims.any(axis=1) & ~is_full)
+        is_changed &= is_detected | ~is_piece
         heads = np.flatnonzero(is_detected | (is_head & is_changed)).tolist()
-        covers = [
-            Cover(
-                seen.method(n),
-                seen.parts(n),
-                "full" if is_full[n] else "partial",
-            )
-            if is_changed[n]
-            else None
-            for n in heads
-        ]
+        covers = [seen.cover(number) if is_changed[number] else None for number in heads]
         return Heads(found[heads], covers, is_detected[heads], found[is_changed & ~is_head])
 
     def _covered_regions(self, pyramid: Pyramid, faces: Faces) -> Faces:
@@ -112,6 +85,12 @@ class CoverFinder:
         regions = Faces(seen.boxes_xyxy, proposed.scores * changed * (1 + head), landmarks_xy)
         regions = _apart_from(regions[changed > 0.5].distinct(_SAME_HEAD_OVERLAP), faces)
         return Faces.frontal(_without_pieces(regions).boxes_xyxy)
+
+
+def _is_changed(seen: Inspections, is_detected: Flags, is_head: Flags) -> Flags:
+    logits = seen.logits[:, MANIPULATED_CHANNEL]
+    on_a_head = _BESIDE_ANOTHER if (logits[is_head] > _BEYOND_DOUBT).any() else _ON_A_HEAD
+    return logits > np.select([is_detected, is_head], [_ON_A_FACE, on_a_head], _ELSEWHERE)
 
 
 def _on_covered_bodies(pyramid: Pyramid, regions: Faces, has_body: Flags) -> Flags:

@@ -11,9 +11,9 @@ from passerby.agent import boxes
 from passerby.agent.arrays import Floats, Pixels
 from passerby.agent.consent.embedder import Embedder, is_recognisable
 from passerby.agent.consent.portraits import Portraits
+from passerby.agent.detect.detector import FaceDetector
 from passerby.agent.errors import InputError
 from passerby.agent.faces import Faces
-from passerby.agent.pipeline import Pipeline
 from passerby.agent.risk.album import PeopleSeen
 from passerby.agent.risk.cues import CameraCues
 from passerby.agent.roles.classifier import RoleClassifier
@@ -61,9 +61,7 @@ class Examiner:
         clear_thumbnails: bool,
     ) -> None:
         models = settings.model_store
-        self.detector = Pipeline(
-            settings.model_copy(update={"cover": "all", "keep": None, "hide": None})
-        ).detector
+        self.detector = FaceDetector(settings)
         self._roles = RoleClassifier(models.load("roles"))
         self._covers, self._cues = CoverFinder(models), CameraCues(models.load("cues"))
         self._embedder, self._clear_thumbnails = embedder, clear_thumbnails

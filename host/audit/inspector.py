@@ -5,7 +5,7 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from passerby.agent.arrays import Floats
+from passerby.agent.arrays import Flags, Floats
 from passerby.agent.detect.close_up import CloseUp, look_closely, refined_boxes
 from passerby.agent.detect.pyramid import Pyramid
 from passerby.agent.inference.runtime import Network
@@ -26,17 +26,27 @@ _CROP = CloseUp(CROP_PX, CROP_FACE_SIZES, BOX_CHANNELS.stop)
 
 
 @dataclass(frozen=True)
+class Cover:
+    method: Method
+    parts: list[Part]
+    level: Level
+
+
+@dataclass(frozen=True)
 class Inspections:
     """A row of logits for each box, in the channels above, and the box made more exact."""
 
     logits: Floats
     boxes_xyxy: Floats
 
-    def method(self, index: int) -> Method:
-        return METHODS[self.logits[index, METHOD_CHANNELS].argmax()]
+    def covers(self, part: Part) -> Flags:
+        return np.asarray(self.logits[:, PART_CHANNELS][:, PARTS.index(part)] > 0)
 
-    def parts(self, index: int) -> list[Part]:
-        return [PARTS[part] for part in np.flatnonzero(self.logits[index, PART_CHANNELS] > 0)]
+    def cover(self, number: int) -> Cover:
+        logits = self.logits[number]
+        parts = [PARTS[part] for part in np.flatnonzero(logits[PART_CHANNELS] > 0)]
+        level: Level = "full" if logits[FULL_CHANNEL] > 0 else "partial"
+        return Cover(METHODS[logits[METHOD_CHANNELS].argmax()], parts, level)
 
 
 def inspect(network: Network, pyramid: Pyramid, boxes_xyxy: Floats) -> Inspections:

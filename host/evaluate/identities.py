@@ -9,9 +9,9 @@ import numpy as np
 from passerby.agent.arrays import Floats
 from passerby.agent.consent.embedder import Embedder
 from passerby.agent.consent.portraits import MAX_PORTRAITS, embed_portrait
+from passerby.agent.detect.detector import FaceDetector
 from passerby.agent.errors import InputError
 from passerby.agent.jobs.plan import pictures_in
-from passerby.agent.pipeline import Pipeline
 from passerby.agent.settings import Settings
 from passerby.agent.threads import map_photos
 
@@ -40,7 +40,7 @@ def evaluate_identities(folder: Path, settings: Settings) -> IdentityScores:
     if len(paths) > MAX_PORTRAITS:
         raise InputError(f"{folder}: more than the limit of {MAX_PORTRAITS} portraits")
     embedder = Embedder.load(settings, is_on_trial=True)
-    detector = Pipeline(settings.model_copy(update={"keep": None, "hide": None})).detector
+    detector = FaceDetector(settings)
 
     def embed(path: Path) -> Floats | None:
         with suppress(InputError):

@@ -3,10 +3,12 @@ import resource
 import shutil
 
 import cv2
+import numpy as np
 import pytest
 
 from passerby.agent.demo.scene import Scene
 from tests.support.command import passerby, running, wait_until
+from tests.support.media import save
 
 
 @pytest.fixture
@@ -85,3 +87,11 @@ def test_failed_write_leaves_no_file(tmp_path, shoot, clip):
     )  # fmt: skip
     assert (done.returncode, done.stderr.count("cannot be written")) == (1, 2)
     assert names(tmp_path / "out") == []
+
+
+def test_the_smallest_and_thinnest_pictures_stop_no_command(tmp_path):
+    for width, height in ((1, 1), (1, 3000), (3000, 2), (40_000, 70)):
+        save(tmp_path / "odd" / f"{width}.png", np.full((height, width, 3), 99, np.uint8))
+    for command in ("redact", "risk", "audit"):
+        done = passerby(command, tmp_path / "odd", "-o", tmp_path / command)
+        assert (done.returncode, done.stderr) == (0, "")
