@@ -30,7 +30,10 @@ def usable_cores() -> int:
 def ordered_map(
     function: Callable[[Item], Result], items: Iterable[Item], workers: int, ahead: int
 ) -> Generator[Result, None, None]:
-    """Like `Executor.map`, but takes at most `ahead` items more than it has handed on."""
+    """Like `Executor.map`, but takes at most `ahead` items more than it has handed on.
+
+    A call may wait for an earlier one: none is begun whose predecessors will not run.
+    """
     pool = ThreadPoolExecutor(workers)
     pending: deque[Future[Result]] = deque()
     try:
@@ -41,7 +44,10 @@ def ordered_map(
         while pending:
             yield pending.popleft().result()
     finally:
-        pool.shutdown(cancel_futures=True)
+        # `cancel_futures` races with the workers, and can drop a call that a later one waits for.
+        while pending and pending.pop().cancel():
+            pass
+        pool.shutdown()
 
 
 def map_photos(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
