@@ -116,10 +116,9 @@ def _apart_from(regions: Faces, faces: Faces) -> Faces:
 
 
 def _without_pieces(regions: Faces) -> Faces:
-    """Of a large cover and a box within it, the one with the better score stays."""
-    areas = boxes.areas(regions.boxes_xyxy)
-    shared = boxes.intersections(regions.boxes_xyxy, regions.boxes_xyxy) / np.minimum(
-        areas, areas[:, None]
-    )
-    is_beaten = (shared > _PIECE_SHARE) & (regions.scores > regions.scores[:, None])
+    """Of a cover and a box that is centred within it, the one with the better score stays."""
+    centres = boxes.centres(regions.boxes_xyxy)
+    apart = np.abs(centres - centres[:, None])
+    holds = (apart < boxes.extents(regions.boxes_xyxy) / 2).all(axis=2)
+    is_beaten = (holds | holds.T) & (regions.scores > regions.scores[:, None])
     return regions[np.flatnonzero(~is_beaten.any(axis=1))]
