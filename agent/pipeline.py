@@ -6,7 +6,6 @@ from dataclasses import replace
 
 from passerby.agent import boxes
 from passerby.agent.arrays import Pixels
-from passerby.agent.consent.embedder import is_recognisable
 from passerby.agent.consent.lists import ConsentLists
 from passerby.agent.cover.redacted import Redacted, redact
 from passerby.agent.detect.detector import FaceDetector
@@ -55,9 +54,8 @@ class Pipeline:
         else:
             decisions = self.roles.decide(image_bgr, faces, self.settings.subject_threshold)
         if self.lists is not None:
-            listed = self.lists.look_up(
-                image_bgr, faces, is_recognisable(faces) | decisions.is_subject
-            )
+            # Any face may yet be kept in review, or have been kept there before the list was made.
+            listed = self.lists.look_up(image_bgr, faces, faces.scores >= CERTAIN_FACE)
             decisions = decisions.keeping(listed.consents, ON_KEEP_LIST)
             decisions = decisions.covering(listed.objects, ON_HIDE_LIST)
         return self._apply_policy(decisions, image_bgr.shape[1::-1])

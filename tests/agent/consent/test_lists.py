@@ -11,6 +11,7 @@ import pytest
 from passerby.agent.api import ModelError, Redactor, Settings, UsageError, redact_files
 from passerby.agent.consent.embedder import SFACE, Embedder
 from passerby.agent.report.commands import tightened
+from passerby.agent.roles.decisions import ON_HIDE_LIST
 from tests.support.command import passerby_json
 from tests.support.media import is_black, portrait, read_clip, save, write_clip
 
@@ -50,6 +51,14 @@ def settings(tmp_path, data, embedder_folder):
 def test_lists_overrule_the_classifier_and_hide_wins(settings, pair, lists, roles):
     faces = [face for face in Redactor(settings(**lists)).redact(pair).faces if face.score > 0.9]
     assert [face.role for face in sorted(faces, key=lambda face: face.box)] == roles
+
+
+def test_objector_is_sought_among_faces_that_only_a_review_would_keep(settings, data, pair):
+    pair[20:170, 730:880] = 120
+    pair[20:70, 730:780] = cv2.resize(portrait(data, 1), (50, 50), interpolation=cv2.INTER_AREA)
+    everyone_objects = settings(hide=[1], hide_similarity=0.01)
+    faces = [face for face in Redactor(everyone_objects).redact(pair).faces if face.score > 0.9]
+    assert [face.reason for face in faces] == [ON_HIDE_LIST] * 2
 
 
 def test_lists_hold_in_video(tmp_path, settings, pair):
