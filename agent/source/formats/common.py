@@ -65,6 +65,9 @@ def _pictures(image: Image.Image, file: BinaryIO, frames: range) -> Iterator[Pho
     for frame in frames:
         image.seek(frame)
         pixels, mode = _deep_pixels(content, encoding["depth"]) if is_deep else _pixels(image)
+        if is_deep and mode == "L" and "transparency" in image.info:
+            alpha = (pixels != image.info["transparency"]) * np.uint16(0xFFFF)
+            pixels, mode = np.dstack([pixels, pixels, pixels, alpha]), "RGBA"
         duration_ms = image.info.get("duration", 0)
         if frame == frames[-1]:
             image.close()

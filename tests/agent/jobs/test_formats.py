@@ -3,6 +3,7 @@
 import io
 import json
 import subprocess
+import zlib
 
 import cv2
 import numpy as np
@@ -236,3 +237,15 @@ def test_tiff_that_cannot_be_examined_names_why(tmp_path):
     tifffile.imwrite(tmp_path / "a.tif", np.zeros((8, 8), np.float32))
     with pytest.raises(InputError, match="whole numbers of up to 16 bits"):
         read_photo(tmp_path / "a.tif")
+
+
+@pytest.mark.parametrize("channels", [1, 3])
+def test_deep_png_keeps_its_transparent_colour(tmp_path, channels):
+    pixels = np.full((40, 40, channels), 30_000, np.uint16)
+    pixels[:10] = 7
+    content = cv2.imencode(".png", pixels)[1].tobytes()
+    chunk = b"tRNS" + b"\0\7" * channels
+    chunk = (len(chunk) - 4).to_bytes(4) + chunk + zlib.crc32(chunk).to_bytes(4)
+    (path := tmp_path / "a.png").write_bytes(content[:33] + chunk + content[33:])
+    saved = cv2.imread(str(redacted(path)), cv2.IMREAD_UNCHANGED)
+    assert (saved[0, 0].tolist(), saved[-1, 0].tolist()) == ([7, 7, 7, 0], [30_000] * 3 + [65535])
