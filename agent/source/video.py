@@ -24,6 +24,7 @@ _USUAL_RATE = Fraction(25)
 # Playlists, which FFmpeg would follow to other files and to the network, are not among these.
 _FILE_OPTIONS = {
     "protocol_whitelist": "file",
+    "export_xmp": "1",
     "format_whitelist": "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,mxf,gif,apng,h264,hevc,mjpeg,"
     "yuv4mpegpipe,ivf,nut",
 }
@@ -54,6 +55,11 @@ class Video:
         if stream.duration and stream.time_base:
             return float(stream.duration * stream.time_base)
         return self.container.duration / av.time_base if self.container.duration else None
+
+    @property
+    def has_position(self) -> bool:
+        tags = self.container.metadata
+        return "GPSLatitude" in tags.get("xmp", "") or any("location" in k.lower() for k in tags)
 
     def frames(self) -> Iterator[Frame]:
         stream = self.stream

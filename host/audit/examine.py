@@ -148,9 +148,7 @@ def _pictures(path: Path) -> Iterator[_Picture]:
     """Every page, and of anything that moves, a frame every so often."""
     if path.suffix.lower() in VIDEO_FORMATS:
         with open_video_file(path) as video:
-            metadata = Metadata(
-                had_position=any("location" in key.lower() for key in video.container.metadata)
-            )
+            metadata = Metadata(had_position=video.has_position)
             for _, frames in itertools.groupby(
                 video.frames(), lambda frame: frame.time_s // _FRAME_GAP_S
             ):

@@ -6,9 +6,12 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
+import pillow_heif
+import tifffile
 from PIL import Image
 
 from passerby.agent.arrays import Floats, Pixels
@@ -16,6 +19,8 @@ from passerby.agent.detect.detector import FaceDetector
 from passerby.agent.faces import CERTAIN_FACE
 from passerby.agent.orientation import Orientation
 from passerby.agent.roles.features import face_patch
+from passerby.agent.source.formats.tiff import page_pixels
+from passerby.agent.source.photo import Photo, UnsupportedError, check_size
 from passerby.host.pages.pictures import fitted
 
 _JPEG_START = re.compile(rb"\xff\xd8\xff[\xc0-\xfe]")
@@ -38,7 +43,8 @@ def has_uncovered_copy(
     content = path.read_bytes()
     if len(covered_xyxy) and _VIDEO_START.search(content, 1):
         return True
-    for copy in map(turn.apply, _embedded_jpegs(content)):
+    stored = itertools.chain(_embedded_jpegs(content), _tiff_previews(content))
+    for copy in itertools.chain(map(turn.apply, stored), _heif_thumbnails(content)):
         same_size = cv2.resize(
             fitted(image_bgr, 2 * _COMPARED_PX), copy.shape[1::-1], interpolation=cv2.INTER_AREA
         )
@@ -62,3 +68,23 @@ def _embedded_jpegs(content: bytes) -> Iterator[Pixels]:
             image = Image.open(io.BytesIO(content[start.start() :]), formats=["JPEG"])
             image.thumbnail((_COMPARED_PX, _COMPARED_PX))
             yield cv2.cvtColor(np.asarray(image.convert("RGB")), cv2.COLOR_RGB2BGR)
+
+
+def _tiff_previews(content: bytes) -> Iterator[Pixels]:
+    with suppress(ValueError, UnsupportedError):
+        tiff = tifffile.TiffFile(io.BytesIO(content))
+        pages = (page.aspage() for page in (*tiff.pages, *(tiff.pages.first.pages or ())))
+        for page in itertools.islice((page for page in pages if page.is_reduced), _MAX_COPIES):
+            check_size(page.imagewidth, page.imagelength)
+            yield fitted(Photo(*page_pixels(page)).bgr(), _COMPARED_PX)
+
+
+def _heif_thumbnails(content: bytes) -> Iterator[Pixels]:
+    """The library turns them upright."""
+    with suppress(ValueError, EOFError, SyntaxError, RuntimeError):
+        heif = pillow_heif.open_heif(io.BytesIO(content))
+        picture = heif[heif.primary_index]
+        info: dict[str, Any] = picture.info
+        for number in range(min(_MAX_COPIES, len(info["thumbnails"]))):
+            rgb = np.asarray(picture.get_thumbnail(number).to_pillow().convert("RGB"))
+            yield fitted(cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), _COMPARED_PX)

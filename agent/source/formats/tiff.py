@@ -64,7 +64,7 @@ def tiff_exif(file: BinaryIO, page: tifffile.TiffPage) -> Image.Exif:
 
 
 def _photo(file: BinaryIO, page: tifffile.TiffPage) -> Photo:
-    pixels, mode = _pixels(page)
+    pixels, mode = page_pixels(page)
     xmp, iptc, profile = (_raw(file, page, tag) for tag in (XMP_TAG, IPTC_TAG, _ICC_TAG))
     metadata = allowed_metadata(tiff_exif(file, page), xmp, iptc, profile)
     encoding: dict[str, Any] = {
@@ -77,7 +77,7 @@ def _photo(file: BinaryIO, page: tifffile.TiffPage) -> Photo:
     return Photo(np.atleast_3d(metadata.orientation.apply(pixels)), mode, metadata, encoding)
 
 
-def _pixels(page: tifffile.TiffPage) -> tuple[Pixels, str]:
+def page_pixels(page: tifffile.TiffPage) -> tuple[Pixels, str]:
     # The JPEG decoder turns YCbCr into RGB.
     is_jpeg = page.compression in (COMPRESSION.JPEG, COMPRESSION.OJPEG)
     mode = (

@@ -6,12 +6,17 @@ import subprocess
 
 import cv2
 import numpy as np
+import pillow_heif
 import pytest
+import tifffile
+from PIL import Image
 from selenium.webdriver.common.by import By
 
 from passerby.agent import boxes
 from passerby.agent.api import Settings, redact_files
 from passerby.agent.demo.scene import Figure, Scene
+from passerby.agent.orientation import UPRIGHT
+from passerby.host.audit.second_copies import has_uncovered_copy
 from tests.support.command import passerby, passerby_json
 from tests.support.media import dressed, portrait, save
 from tests.support.needs import package, program
@@ -141,6 +146,35 @@ def test_thumbnail_that_shows_whom_the_picture_crops_off_and_a_profile_are_exami
         ["uncovered_copy"],
         [],
     )
+
+
+def test_stale_previews_of_tiff_and_heic_are_found(tmp_path, site):
+    covered, clear = cv2.imread(str(site / "cy" / "blur.jpg")), SCENE.image_bgr(0)
+    (folder := tmp_path / "files").mkdir()
+    for name, shown in (("stale", clear), ("fresh", covered)):
+        preview = cv2.resize(shown, (320, 180), interpolation=cv2.INTER_AREA)
+        for place, sub_directories in (("after", 0), ("below", 1)):
+            with tifffile.TiffWriter(folder / f"{name}-{place}.tif") as tiff:
+                tiff.write(covered[..., ::-1], subifds=sub_directories)
+                tiff.write(preview[..., ::-1], subfiletype=1)
+    pillow_heif.from_pillow(Image.fromarray(covered[..., ::-1])).save(
+        folder / "fresh.heic", thumbnails=[320]
+    )
+    findings = {name: p["findings"] for name, p in by_name(audited(tmp_path, folder)).items()}
+    assert findings == {name: ["uncovered_copy"] * ("stale" in name) for name in findings}
+    assert len(findings) == 5
+
+    # No encoder here writes a stale thumbnail, so the file is held against a covered picture.
+    path = tmp_path / "clear.heic"
+    pillow_heif.from_pillow(Image.fromarray(clear[..., ::-1])).save(path, thumbnails=[320])
+    assert has_uncovered_copy(path, covered, UPRIGHT, BYSTANDER[None], 1, detector=None)
+
+
+def test_position_in_a_video_s_xmp_is_found(tmp_path, clip):
+    path = tmp_path / "tagged.mp4"
+    subprocess.run([program("exiftool"), "-q", "-XMP:GPSLatitude=1", "-o", path, clip], check=True)
+    photos = audited(tmp_path, path)["photos"]
+    assert ["position" in photo["findings"] for photo in photos] == [True, False]
 
 
 def test_an_empty_folder_does_not_pass(tmp_path):
