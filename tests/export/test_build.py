@@ -69,7 +69,9 @@ def test_train_export_and_use(tmp_path, labelled, data):
         ["inspector", labelled],
         ["roles", table, "--photos", labelled / "faces.csv", labelled / "images"],
     ):
-        done = passerby("train", *model, "--effort", 0.005, cwd=tmp_path)
+        # Until its batch norms have settled, the inspector does not pass the check of int8.
+        effort = 0.02 if model[0] == "inspector" else 0.005
+        done = passerby("train", *model, "--effort", effort, cwd=tmp_path)
         assert done.returncode == 0, done.stderr
     parity = passerby_json(
         "export", "-o", "own", "--faces", labelled, "--roles", table, cwd=tmp_path
