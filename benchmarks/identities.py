@@ -11,7 +11,7 @@ _PEOPLE, _MIN_PHOTOS, _MAX_PHOTOS = 60, 16, 20
 
 
 def market_people(folder: Path, group: int) -> dict[str, list[Path]]:
-    """Sixty people. Groups 0 and 2 were used to design the cues; the odd ones are unseen."""
+    """Sixty people. Groups 0 and 2 were used to design the cues; the others are unseen."""
     photos = defaultdict(list)
     for path in sorted(folder.glob("*.jpg")):
         photos[path.name[:4]].append(path)

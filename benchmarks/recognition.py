@@ -19,7 +19,7 @@ from passerby.agent.risk.regions import faces_of
 from passerby.host.study.inference import Field
 from passerby.host.study.manifest import read_heads
 
-_UNSEEN_GROUPS = (1, 3)
+_UNSEEN_GROUPS = (1, 3, 4, 5)
 _CASES = [
     ("S1", "none"), ("S1@1.25", "none"), ("S2", "black"), ("S3", "blur"), ("S3", "black"),
     ("S3", "white"), ("S3", "soft"), ("S3", "body"),
@@ -79,12 +79,11 @@ def studies(options, scratch):
         for mix in (False, True)
     )
     study(f"Market, in order (colours: {colour_baseline(in_order):.1%})", in_order)
-    others = market_manifest(
-        options.market, _UNSEEN_GROUPS[1], scratch / "others.csv", shuffled=False
-    )
     study("the same, camera's cues", in_order, "--cues", "camera", *black)
     study("the same, in int8", in_order, "--cues", "camera", "--precision", "int8", *black)
-    study(f"sixty others, in order (colours: {colour_baseline(others):.1%})", others, *black)
+    for place, group in zip(("second", "third", "fourth"), _UNSEEN_GROUPS[1:], strict=True):
+        others = market_manifest(options.market, group, scratch / f"{place}.csv", shuffled=False)
+        study(f"a {place} sixty, in order (colours: {colour_baseline(others):.1%})", others, *black)
     study(f"Market, shuffled (colours: {colour_baseline(shuffled):.1%})", shuffled, *black)
     study(
         "LFW",
@@ -104,7 +103,7 @@ def calibration(options, scratch):
         np.concatenate(
             [cues.describe(cv2.imread(str(path)), face) for path in rng.permutation(photos)[:6]]
         )
-        for group in _UNSEEN_GROUPS
+        for group in _UNSEEN_GROUPS[:2]
         for photos in market_people(options.market, group).values()
     ]
     chances, truth = [], []
