@@ -12,9 +12,9 @@ from passerby.agent.faces import CERTAIN_FACE, Faces
 from passerby.agent.roles.pose import head_pose
 
 _LARGE_GROUP = 7
-_MIN_MEDIAN_PROBABILITY, _MIN_SHARE_TAKING_PART = 0.9, 0.8
-_MAX_MEAN_YAW_DEG, _MAX_SHARE_AT_EDGE, _EDGE_SIZES = 24, 0.05, 0.3
-_LIKE_SIZE = 1.6
+_EDGE_SIZES, _LIKE_SIZE = 0.3, 1.6
+# More than even odds, since a crowd left clear is worse than a group that is covered.
+_POSING_LOGIT = 1
 
 
 def lost_in_crowd(faces: Faces, subject_probabilities: Floats, size_wh: tuple[int, ...]) -> Flags:
@@ -27,11 +27,9 @@ def lost_in_crowd(faces: Faces, subject_probabilities: Floats, size_wh: tuple[in
     is_alike = (faces.scores >= CERTAIN_FACE) & (sizes > usual_size / _LIKE_SIZE)
     margins = np.minimum(faces.boxes_xyxy[:, :2], size_wh - faces.boxes_xyxy[:, 2:]).min(axis=1)
     # A photographer frames the whole of a posed group; a crowd runs out of the picture.
-    at_edge = (is_alike & (margins < _EDGE_SIZES * sizes)).sum()
-    poses = (
-        np.median(subject_probabilities[is_likely]) >= _MIN_MEDIAN_PROBABILITY
-        and is_likely[is_alike].mean() >= _MIN_SHARE_TAKING_PART
-        and at_edge <= max(1, _MAX_SHARE_AT_EDGE * is_alike.sum())
-        and np.abs(head_pose(faces.landmarks_xy[is_likely])[:, 0]).mean() <= _MAX_MEAN_YAW_DEG
-    )
-    return np.asarray(is_likely & (sizes < usual_size * _LIKE_SIZE) & (not poses))
+    share_at_edge = (margins < _EDGE_SIZES * sizes)[is_alike].mean()
+    mean_yaw_deg = np.abs(head_pose(faces.landmarks_xy[is_likely])[:, 0]).mean()
+    doubt = 1 - subject_probabilities[is_alike].mean()
+    # A regression on 50 model-labelled groups and crowds among the train and tune photos.
+    logit = -2.8 * np.log(doubt + 0.02) - 34 * share_at_edge - 0.15 * mean_yaw_deg - 2
+    return np.asarray(is_likely & (sizes < usual_size * _LIKE_SIZE) & (logit < _POSING_LOGIT))

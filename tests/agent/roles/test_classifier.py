@@ -12,6 +12,7 @@ from passerby.agent.roles.classifier import RoleClassifier
 from passerby.agent.roles.features import Measurements, measure
 from passerby.agent.roles.pose import head_pose
 from passerby.agent.settings import Settings
+from passerby.host.evaluate.labelled_photos import read_labelled_photos
 
 
 @pytest.fixture(scope="module")
@@ -80,3 +81,13 @@ def test_yaw_agrees_with_aflw2000(pipeline, data, name, yaw):
     faces = pipeline.decide(cv2.imread(str(Path(data, "pose", f"{name}.jpg")))).faces
     largest = np.argmax(np.ptp(faces.boxes_xyxy[:, 1::2], axis=1) * faces.scores)
     assert head_pose(faces.landmarks_xy)[largest, 0] == pytest.approx(yaw, abs=20)
+
+
+@pytest.mark.parametrize(
+    ("name", "is_posed"),
+    [("5_Car_Accident_Accident_5_77.jpg", False), ("Meeting_11_406.jpg", True)],
+)
+def test_onlookers_are_covered_and_a_posed_row_is_not(pipeline, data, name, is_posed):
+    [photo] = [p for p in read_labelled_photos(data / "wider", "all") if p.name.endswith(name)]
+    kept = pipeline.decide(photo.read_bgr()).is_subject.sum()
+    assert kept >= 6 if is_posed else kept <= 1
