@@ -83,6 +83,17 @@ def verifier(training: "Training", faces: Path, coco: Path | None) -> None:
 @_subcommand
 @_faces
 @_negatives
+def referee(training: "Training", faces: Path, coco: Path | None) -> None:
+    """Train the referee of doubtful faces, also on the trained detector's mistakes."""
+    from passerby.export.referee.train import train_referee
+    from passerby.export.scenes import training_scenes
+
+    say(f"Saved {training.keep('referee', train_referee(training_scenes(faces, coco), training))}")
+
+
+@_subcommand
+@_faces
+@_negatives
 def finder(training: "Training", faces: Path, coco: Path | None) -> None:
     """Train the audit's finder of covered heads, on covers that are made up."""
     from passerby.export.covers.finder import train_finder

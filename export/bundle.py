@@ -11,11 +11,25 @@ import numpy as np
 
 from passerby.agent.errors import ModelError
 from passerby.agent.inference.runtime import Network, Runtime, load_network
-from passerby.agent.inference.store import MANIFEST, Manifest, ModelName, Precision, sha256_of
+from passerby.agent.inference.store import (
+    INT8_ONLY,
+    MANIFEST,
+    Manifest,
+    ModelName,
+    Precision,
+    sha256_of,
+)
 from passerby.agent.write.atomic import atomic_path
-from passerby.export.convert import Exportable, as_network, write_float, write_int8, write_openvino
+from passerby.export.convert import (
+    Exportable,
+    as_network,
+    halve_weights,
+    write_float,
+    write_int8,
+    write_openvino,
+)
 
-TOLERANCE: dict[Precision, float] = {"float": 1e-4, "int8": 0.04}
+TOLERANCE: dict[Precision, float] = {"float": 1e-3, "int8": 0.04}
 # Most of a detector's cells are near zero in any precision, and would hide the error.
 _RELEVANT_PROBABILITY = 0.05
 
@@ -63,6 +77,9 @@ def _export(name: ModelName, model: Exportable, folder: Path) -> Iterator[Parity
     paths = {precision: folder / f"{name}.{precision}.onnx" for precision in get_args(Precision)}
     write_float(model, paths["float"])
     write_int8(model, paths["float"], paths["int8"])
+    halve_weights(paths["float"])
+    if name in INT8_ONLY:
+        paths.pop("float").unlink()
 
     def probabilities(network: Network) -> np.ndarray:
         return np.concatenate([model.probabilities(network(batch)) for batch in model.held_out])

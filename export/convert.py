@@ -16,6 +16,8 @@ from torch.export import Dim
 from passerby.agent.arrays import Floats
 from passerby.agent.inference.runtime import Network, import_onnxruntime, import_openvino
 
+_LARGE_TENSOR = 4500
+
 
 @dataclass(frozen=True)
 class Exportable:
@@ -89,6 +91,18 @@ def write_int8(model: Exportable, float_path: Path, path: Path) -> None:
         weight_type=quantization.QuantType.QInt8,
         extra_options={"TensorQuantOverrides": overrides, "MatMulConstBOnly": True},
     )
+
+
+def halve_weights(path: Path) -> None:
+    """Stores the large weights in 16 bits. Both runtimes widen them again while they load."""
+    proto = onnx.load(path)
+    for tensor in proto.graph.initializer:
+        name, values = tensor.name, onnx.numpy_helper.to_array(tensor)
+        if values.dtype == np.float32 and values.size >= _LARGE_TENSOR:
+            tensor.CopyFrom(onnx.numpy_helper.from_array(values.astype(np.float16), f"{name}.half"))
+            widening = onnx.helper.make_node("Cast", [tensor.name], [name], to=tensor.FLOAT)
+            proto.graph.node.insert(0, widening)
+    onnx.save(proto, path)
 
 
 def write_openvino(onnx_path: Path) -> Path:

@@ -22,10 +22,9 @@ def mobilenet_stages(*, pretrained: bool) -> nn.Sequential:
     return stages
 
 
-def narrowing(inputs: int, outputs: int) -> nn.Module:
-    return nn.Sequential(
-        nn.Conv2d(inputs, outputs, 1, bias=False), nn.BatchNorm2d(outputs), nn.ReLU()
-    )
+def narrowing(inputs: int, outputs: int, kernel: int = 1) -> nn.Module:
+    convolution = nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2, bias=False)
+    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU())
 
 
 def standardised(crops_bgr: Tensor) -> Tensor:

@@ -1,6 +1,6 @@
 """Boxes to draw training crops from: labelled faces, and a network's false proposals."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -32,6 +32,11 @@ class Pool:
         return cls(
             scenes, np.concatenate(boxes_by_scene), np.concatenate(weights_by_scene).cumsum()
         )
+
+    def favouring_large(self, power: float) -> "Pool":
+        sizes = boxes.sizes(self.boxes_xyxy)
+        factors = np.where(sizes > 14, sizes.clip(max=100) ** power, 1e-3)
+        return replace(self, cumulative=(np.diff(self.cumulative, prepend=0) * factors).cumsum())
 
     def draw(self, rng: Generator) -> tuple[int, Floats]:
         index = np.searchsorted(self.cumulative, rng.random() * self.cumulative[-1])

@@ -5,10 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from passerby.agent import boxes
 from passerby.agent.arrays import Floats, Pixels
+from passerby.agent.detect import referee
+from passerby.agent.detect.close_up import CloseUp
 from passerby.agent.detect.proposals import SCORE_CHANNELS, STRIDES, propose
-from passerby.agent.detect.verifier import CROP_FACE_SIZES, CROP_PX, FACE_CHANNEL
+from passerby.agent.detect.verifier import CROP, FACE_CHANNEL
 from passerby.agent.errors import UsageError
 from passerby.agent.inference.runtime import Network
 from passerby.agent.inference.store import ModelName
@@ -22,6 +23,7 @@ from passerby.export.cues.train import clothes_crops
 from passerby.export.detector.network import Convolution, Detector
 from passerby.export.detector.train import calibration_images
 from passerby.export.loop import restore
+from passerby.export.referee.network import Referee
 from passerby.export.roles.network import Ensemble
 from passerby.export.roles.views import random_view
 from passerby.export.scenes import Scene, face_scenes
@@ -99,11 +101,31 @@ def _verifier(checkpoints: Path, train: list[Scene], tune: list[Scene]) -> Expor
     detector = as_network(restore(Detector(), checkpoints, "detector"))
     return Exportable(
         restore(Verifier(), checkpoints, "verifier"),
-        calibration=_proposal_crops(detector, train),
-        held_out=_proposal_crops(detector, tune),
+        calibration=_proposal_crops(detector, train, CROP),
+        held_out=_proposal_crops(detector, tune, CROP),
         probabilities=lambda answers: _sigmoid(answers[0][:, FACE_CHANNEL]),
         free_axes={0: 1},
         int8_operators=["Conv", "Relu"],
+    )
+
+
+def _referee(checkpoints: Path, train: list[Scene], tune: list[Scene]) -> Exportable:
+    detector = as_network(restore(Detector(), checkpoints, "detector"))
+    network = restore(Referee(), checkpoints, "referee")
+    # The two deep stages hold nearly all weights, and the other layers most of int8's error.
+    shallow = [
+        name
+        for name, weights in network.named_parameters()
+        if weights.ndim == 4 and not name.startswith(("stages.1", "stages.2"))
+    ]
+    return Exportable(
+        network,
+        calibration=_proposal_crops(detector, train, referee.CROP),
+        held_out=_proposal_crops(detector, tune, referee.CROP),
+        probabilities=lambda answers: _sigmoid(answers[0][:, referee.FACE_CHANNEL]),
+        free_axes={0: 1},
+        int8_operators=["Conv", "Clip"],
+        float_layers=shallow,
     )
 
 
@@ -135,8 +157,8 @@ def _cues(checkpoints: Path, train: list[Scene], tune: list[Scene]) -> Exportabl
 
 
 _FROM_PIXELS: dict[ModelName, Callable[[Path, list[Scene], list[Scene]], Exportable]] = {
-    "detector": _detector, "verifier": _verifier, "cues": _cues, "finder": _finder,
-    "inspector": _inspector,
+    "detector": _detector, "verifier": _verifier, "referee": _referee, "cues": _cues,
+    "finder": _finder, "inspector": _inspector,
 }  # fmt: skip
 
 
@@ -156,12 +178,11 @@ def _roles(checkpoints: Path, photos: list[RolePhoto]) -> Exportable:
     )
 
 
-def _proposal_crops(detector: Network, scenes: list[Scene]) -> list[Pixels]:
+def _proposal_crops(detector: Network, scenes: list[Scene], crop: CloseUp) -> list[Pixels]:
     batches = []
     for scene in scenes[:: max(1, len(scenes) // _PHOTOS)]:
         found = propose(detector, scene.pyramid, 0.1).boxes_xyxy[:64]
-        sides = boxes.sizes(found) * CROP_FACE_SIZES
-        batches.append(scene.pyramid.crops(boxes.centres(found), sides, 0, CROP_PX))
+        batches.append(crop.cut(scene.pyramid, found))
     return [batch for batch in batches if len(batch) > 1]
 
 

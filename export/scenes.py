@@ -5,10 +5,11 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from passerby.agent import boxes
-from passerby.agent.arrays import Floats
+from passerby.agent.arrays import Floats, Pixels
 from passerby.agent.detect.pyramid import Pyramid
 from passerby.agent.errors import InputError
 from passerby.agent.source.stills import read_photo
@@ -31,6 +32,35 @@ class Scene:
     clear_xyxy: Floats = field(default_factory=_no_boxes)
     people_xyxy: Floats = field(default_factory=_no_boxes)
     animals_xyxy: Floats = field(default_factory=_no_boxes)
+
+
+@dataclass(frozen=True)
+class View:
+    """A square crop of a scene, at any zoom and angle."""
+
+    centre_xy: Floats
+    zoom: float
+    angle_rad: float
+    side_px: int
+    is_mirrored: bool
+
+    def of(self, pyramid: Pyramid) -> Pixels:
+        side = np.array([self.side_px / self.zoom])
+        [crop] = pyramid.crops(
+            self.centre_xy[None], side, self.angle_rad, self.side_px, cv2.BORDER_CONSTANT
+        )
+        return np.ascontiguousarray(crop[:, ::-1] if self.is_mirrored else crop)
+
+    def seen(self, boxes_xyxy: Floats) -> Floats:
+        """Those of the scene's boxes that the crop touches, in its pixels."""
+        centres = boxes.rotated(boxes.centres(boxes_xyxy) - self.centre_xy, -self.angle_rad)
+        centres = centres * (-1 if self.is_mirrored else 1, 1)
+        extents = boxes.extents(boxes_xyxy)
+        # Only well past a tilt does a face's box lie on its side.
+        extents = extents[:, ::-1] if abs(np.cos(self.angle_rad)) < 0.6 else extents
+        found = boxes.around(centres * self.zoom + self.side_px / 2, extents * self.zoom)
+        whole = np.array([[0, 0, self.side_px, self.side_px]])
+        return found[boxes.intersections(found, whole)[:, 0] > 0]
 
 
 def training_scenes(faces: Path, coco: Path | None) -> list[Scene]:

@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from passerby.agent import boxes
-from passerby.agent.arrays import Floats
+from passerby.agent.arrays import Floats, Pixels
 from passerby.agent.detect.pyramid import Pyramid
 from passerby.agent.inference.runtime import Network
 from passerby.agent.threads import Mapper
@@ -20,6 +21,11 @@ class CloseUp:
     side_px: int
     box_sizes: float
     channels: int
+    border: int = cv2.BORDER_REPLICATE
+
+    def cut(self, pyramid: Pyramid, boxes_xyxy: Floats, turn: int = 0) -> Pixels:
+        centres, sides = boxes.centres(boxes_xyxy), boxes.sizes(boxes_xyxy) * self.box_sizes
+        return pyramid.crops(centres, sides, turn * np.pi / 2, self.side_px, self.border)
 
 
 def look_closely(
@@ -30,15 +36,13 @@ def look_closely(
     turn: int = 0,
     mapper: Mapper = map,
 ) -> Floats:
-    centres, sides = boxes.centres(boxes_xyxy), boxes.sizes(boxes_xyxy) * crop.box_sizes
     pyramid[pyramid.top]  # Makes every level now, rather than on several threads at once.
 
     def answer(start: int) -> Floats:
-        part = slice(start, start + _BATCH)
-        return network(pyramid.crops(centres[part], sides[part], turn * np.pi / 2, crop.side_px))[0]
+        return network(crop.cut(pyramid, boxes_xyxy[start : start + _BATCH], turn))[0]
 
     none = np.empty((0, crop.channels), np.float32)
-    return np.concatenate([none, *mapper(answer, range(0, len(sides), _BATCH))])
+    return np.concatenate([none, *mapper(answer, range(0, len(boxes_xyxy), _BATCH))])
 
 
 def refined_boxes(boxes_xyxy: Floats, answers: Floats, turn: int = 0) -> Floats:

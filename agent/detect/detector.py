@@ -1,5 +1,6 @@
-"""Finds faces: cheap proposals at a low threshold, then a verifier on each."""
+"""Finds faces: cheap proposals at a low threshold, a verifier on each, and a referee on some."""
 
+import functools
 import math
 from dataclasses import dataclass, field, replace
 
@@ -8,19 +9,29 @@ import numpy as np
 
 from passerby.agent import boxes
 from passerby.agent.arrays import Floats, Indices, Pixels
-from passerby.agent.detect.evidence import SURE, face_logits, needed_logits, without_echoes
+from passerby.agent.detect.evidence import (
+    SURE,
+    face_logits,
+    is_undecided,
+    needed_logits,
+    refereed_logits,
+    without_echoes,
+)
 from passerby.agent.detect.proposals import EVERY_LEVEL, propose
 from passerby.agent.detect.pyramid import Pyramid
+from passerby.agent.detect.referee import consult
 from passerby.agent.detect.verifier import verify
 from passerby.agent.faces import Faces
+from passerby.agent.inference.runtime import Network
 from passerby.agent.settings import Settings
 from passerby.agent.threads import Mapper, map_on_all_cores
 
 _SWEEP_SCORE, _GLANCE_SCORE, _PROBE_SCORE = 0.1, 0.3, 0.5
 _SMALLEST_FACE_PX = 8
+# A large face rarely scores low, and faint specks are many: neither is worth verifying.
+_WORTHY_SIZES_PX, _WORTHY_SCORES = (8, 12, 24, 64), (0.25, 0.1, 0.1, 0.2)
 # A small photo is enlarged, which helps with faces under 20 pixels.
-_MAX_ZOOM, _MAX_ZOOMED_PIXELS = 1.5, 1_250_000
-_LARGE_PIXELS, _BETWEEN_ZOOM, _BETWEEN_FACE_PX = 2_500_000, 0.7, 20
+_MAX_ZOOM, _MAX_ZOOMED_PIXELS = 1.5, 800_000
 # Turned and tilted faces are first looked for in a level of at most this many pixels.
 _PROBE_PIXELS = 100_000
 _TILT_DEG = 45
@@ -41,13 +52,19 @@ class _Look:
     frames: int = 1
     mapper: Mapper = map
     regions: Floats | None = None
+    is_refereed: bool = False
 
 
 class FaceDetector:
     def __init__(self, settings: Settings) -> None:
-        store = settings.model_store
+        self._store = store = settings.model_store
         self._detector, self._verifier = store.load("detector"), store.load("verifier")
         self._threshold = settings.face_threshold
+
+    @functools.cached_property
+    def _referee(self) -> Network:
+        """Only photos need it, so a camera is spared its memory."""
+        return self._store.load("referee")
 
     def search_photo(self, image_bgr: Pixels) -> Faces:
         """A sweep and more, as a photo has no neighbouring frames to make up for a miss."""
@@ -56,10 +73,9 @@ class FaceDetector:
             zoom = 1
         else:
             image_bgr = cv2.resize(image_bgr, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC)
-        second_look = self._search_between_levels(image_bgr)
         pyramid = Pyramid(image_bgr).stretched()
-        found = self._search_all_turns(_Look(pyramid, zoom, _SWEEP_SCORE, mapper=map_on_all_cores))
-        found = Faces.join([found, second_look])
+        look = _Look(pyramid, zoom, _SWEEP_SCORE, mapper=map_on_all_cores, is_refereed=True)
+        found = self._search_all_turns(look)
         level = pyramid.level_within(_PROBE_PIXELS)
         for tilt_deg in (-_TILT_DEG, _TILT_DEG):
             tilted = self._search_tilted(pyramid[level], zoom / 2**level, tilt_deg)
@@ -93,21 +109,12 @@ class FaceDetector:
             if plainly_upright > 1 and not votes[turn]:
                 continue
             probe = replace(look, min_score=_PROBE_SCORE, levels=slice(level, None), turn=turn)
-            turned, turns = self._search(probe)
+            turned, turns = self._search(replace(probe, is_refereed=False))
             turned = turned[(turns == turn) & (turned.scores > _PROBE_PROOF)]
             if votes[turn] + len(turned) > votes[0] / 3:
                 turned, _ = self._search(replace(look, turn=turn))
             found.append(turned)
         return without_echoes(Faces.join(found))
-
-    def _search_between_levels(self, image_bgr: Pixels) -> Faces:
-        """A large photo is not enlarged, so its hard faces get their second chance in this way."""
-        if image_bgr[..., 0].size < _LARGE_PIXELS:
-            return Faces.join([])
-        pyramid = Pyramid(cv2.resize(image_bgr, None, fx=_BETWEEN_ZOOM, fy=_BETWEEN_ZOOM))
-        look = _Look(pyramid.stretched(), _BETWEEN_ZOOM, 2 * _SWEEP_SCORE, mapper=map_on_all_cores)
-        faces, _ = self._search(look)
-        return faces[boxes.sizes(faces.boxes_xyxy) > _BETWEEN_FACE_PX]
 
     def _search_tilted(self, image_bgr: Pixels, zoom: float, tilt_deg: float) -> Faces:
         height, width = image_bgr.shape[:2]
@@ -134,8 +141,7 @@ class FaceDetector:
             look.regions,
         )
         sizes = boxes.sizes(proposals.boxes_xyxy) / look.zoom
-        # A large face is rarely proposed with a low score, and is not worth verifying then.
-        worthy = proposals.scores > np.interp(sizes, (24, 64), (_SWEEP_SCORE, 2 * _SWEEP_SCORE))
+        worthy = proposals.scores > np.interp(sizes, _WORTHY_SIZES_PX, _WORTHY_SCORES)
         worthy &= sizes >= _SMALLEST_FACE_PX
         if look.regions is not None:
             worthy &= boxes.intersections(proposals.boxes_xyxy, look.regions).any(axis=1)
@@ -144,8 +150,16 @@ class FaceDetector:
             self._verifier, look.pyramid, proposals.boxes_xyxy, look.turn, look.mapper
         )
         logits = face_logits(verdicts.logits, proposals.scores, sizes)
-        accepted = logits > needed_logits(self._threshold, sizes, look.frames)
+        needed = needed_logits(self._threshold, sizes, look.frames, is_refereed=look.is_refereed)
         refined = (proposals.boxes_xyxy + verdicts.boxes_xyxy) / 2
+        if look.is_refereed and (asked := is_undecided(logits, needed, sizes)).any():
+            opinions, refined[asked] = consult(
+                self._referee, look.pyramid, refined[asked], look.turn, look.mapper
+            )
+            logits[asked] = refereed_logits(
+                logits[asked], opinions, proposals.scores[asked], sizes[asked]
+            )
+        accepted = logits > needed
         # The detector's landmarks mean nothing on a face that was not upright for it.
         was_upright = (verdicts.turns == look.turn)[:, None, None]
         guessed = Faces.frontal(refined, verdicts.turns).landmarks_xy

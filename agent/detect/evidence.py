@@ -1,4 +1,4 @@
-"""Weighs what both networks say about a proposal, against what a wrong cover would spoil."""
+"""Weighs what the networks say about a proposal, against what a wrong cover would spoil."""
 
 import math
 
@@ -15,6 +15,9 @@ _REFERENCE_SIZE_PX = 16
 _MAX_SURE_OVERLAP, _MAX_UNSURE_OVERLAP = 0.35, 0.5
 _PIECE_SHARE, _NEAR_SHARE = 0.7, 0.5
 _FACES_AT_ONCE = 256
+# Smaller faces are many, and the referee knows little more about them than the verifier.
+_MIN_REFEREED_PX = 22
+_HOPELESS_SHORTFALL, _SETTLED_LOGIT = 2, 3
 
 
 def face_logits(verified: Floats, proposal_scores: Floats, sizes_px: Floats) -> Floats:
@@ -28,18 +31,34 @@ def face_logits(verified: Floats, proposal_scores: Floats, sizes_px: Floats) -> 
     logits += 0.19 * _largeness(sizes_px).clip(max=2) + 0.85 * _company(
         sizes_px, verified + proposed > 1
     )
-    # The detector has seen forty times as many photos as the verifier, which cannot overrule it.
-    return np.asarray(np.where(scores > _TRUSTED_PROPOSAL, np.maximum(logits, 0.1), logits))
+    return _trusting(logits, scores)
 
 
-def needed_logits(threshold: float, sizes_px: Floats, frames: int) -> Floats:
+def is_undecided(logits: Floats, needed: Floats, sizes_px: Floats) -> Flags:
+    """The proposals that are worth the referee's time."""
+    is_open = (logits > needed - _HOPELESS_SHORTFALL) & (logits < _SETTLED_LOGIT)
+    return np.asarray(is_open & (sizes_px >= _MIN_REFEREED_PX))
+
+
+def refereed_logits(
+    logits: Floats, opinions: Floats, proposal_scores: Floats, sizes_px: Floats
+) -> Floats:
+    """`face_logits` with the referee's opinions, by a second regression on the tuning split."""
+    largeness, opinions = _largeness(sizes_px).clip(max=2), opinions.clip(-5, 3)
+    weighed = 0.52 * logits + (0.94 + 0.31 * largeness) * opinions + 0.49 * largeness + 0.42
+    return _trusting(weighed, proposal_scores)
+
+
+def needed_logits(threshold: float, sizes_px: Floats, frames: int, *, is_refereed: bool) -> Floats:
     """`threshold` is the probability that the smallest faces need.
 
     A larger cover spoils more and so needs more, up to even odds. A frame that stands for
     several needs less, as searching each of them would have given a face several chances.
+    The referee prevents so many mistakes that less is needed after it, above all of large faces.
     """
     smallest = math.log(threshold / (1 - threshold)) - 0.7 * math.log(frames)
-    return np.asarray(np.minimum(smallest + 1.2 * _largeness(sizes_px), 0))
+    allowance, slope = (0.25, 0.9) if is_refereed else (0, 1.2)
+    return np.asarray(np.minimum(smallest - allowance + slope * _largeness(sizes_px), 0))
 
 
 def without_echoes(faces: Faces) -> Faces:
@@ -57,6 +76,11 @@ def without_echoes(faces: Faces) -> Faces:
         is_echo = np.where(part.scores[:, None] > SURE, is_piece, is_near)
         kept.append(part[np.flatnonzero(~is_echo.any(axis=1))])
     return Faces.join(kept)
+
+
+def _trusting(logits: Floats, proposal_scores: Floats) -> Floats:
+    """The detector has seen forty times as many photos as the others, which cannot overrule it."""
+    return np.where(proposal_scores > _TRUSTED_PROPOSAL, np.maximum(logits, 0.1), logits)
 
 
 def _largeness(sizes_px: Floats) -> Floats:

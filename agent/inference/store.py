@@ -11,11 +11,13 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from passerby.agent.errors import ModelError
 from passerby.agent.inference.runtime import Network, Runtime, load_network
 
-ModelName = Literal["detector", "verifier", "roles", "cues", "finder", "inspector"]
+ModelName = Literal["detector", "verifier", "referee", "roles", "cues", "finder", "inspector"]
 Precision = Literal["float", "int8"]
+INT8_ONLY: tuple[ModelName, ...] = ("referee",)
+"""In float it would be as large as all other models together."""
 MANIFEST = "manifest.json"
 SFACE_FILE, OWN_EMBEDDER = "face_recognition_sface_2021dec.onnx", "embedder.onnx"
-_COVERING_MODELS: tuple[ModelName, ...] = ("detector", "verifier", "roles", "cues")
+_COVERING_MODELS: tuple[ModelName, ...] = ("detector", "verifier", "referee", "roles", "cues")
 
 
 class Manifest(BaseModel):
@@ -52,13 +54,16 @@ class ModelStore:
     def versions(self) -> dict[str, str]:
         """For each model that decides a cover, its precision and the start of its hash."""
         return {
-            name: f"{self.precision}-{sha256_of(self._checked_file(name))[:12]}"
+            name: f"{self._precision_of(name)}-{sha256_of(self._checked_file(name))[:12]}"
             for name in _COVERING_MODELS
         }
 
+    def _precision_of(self, name: ModelName) -> Precision:
+        return "int8" if name in INT8_ONLY else self.precision
+
     def _checked_file(self, name: ModelName) -> Path:
         folder, manifest = self._supplier(name)
-        stem = f"{name}.{self.precision}"
+        stem = f"{name}.{self._precision_of(name)}"
         in_own_format = self.runtime == "openvino" and f"{stem}.xml" in manifest.sha256
         files = [f"{stem}.xml", f"{stem}.bin"] if in_own_format else [f"{stem}.onnx"]
         for file in files:

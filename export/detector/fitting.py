@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 import torch
 from numpy.random import Generator
@@ -15,7 +14,7 @@ from passerby.agent.detect.proposals import STRIDES
 from passerby.export.detector.network import Detector
 from passerby.export.detector.ranges import equalise_channels, simulate_int8
 from passerby.export.loop import Training
-from passerby.export.scenes import Scene
+from passerby.export.scenes import Scene, View
 
 CROP_PX = 192
 CELL_STRIDES = np.concatenate([np.full(((CROP_PX // s) ** 2, 1), s) for s in STRIDES])
@@ -65,14 +64,8 @@ def random_view(scenes: list[Scene], rng: Generator) -> tuple[Pixels, Floats]:
         zoom = min(1.5, 2 ** rng.uniform(3.3, 7) / boxes.sizes(face)[0])
         centre = boxes.centres(face)[0] + rng.uniform(-0.45, 0.45, 2) * CROP_PX / zoom
     angle = rng.uniform(-0.9, 0.9) if rng.random() < 0.15 else 0.0
-    side = np.array([CROP_PX / zoom])
-    clean = scene.pyramid.crops(centre[None], side, angle, CROP_PX, cv2.BORDER_CONSTANT)[0]
-    centres = boxes.rotated(boxes.centres(scene.boxes_xyxy) - centre, -angle) * zoom + CROP_PX / 2
-    if rng.random() < 0.5:
-        clean, centres = clean[:, ::-1].copy(), (CROP_PX, 0) + centres * (-1, 1)
-    faces = boxes.around(centres, boxes.extents(scene.boxes_xyxy) * zoom)
-    faces = faces[boxes.intersections(faces, np.array([[0, 0, CROP_PX, CROP_PX]]))[:, 0] > 0]
-    return clean, faces
+    view = View(centre, zoom, angle, CROP_PX, is_mirrored=rng.random() < 0.5)
+    return view.of(scene.pyramid), view.seen(scene.boxes_xyxy)
 
 
 def cell_list(maps: list[Tensor]) -> Tensor:

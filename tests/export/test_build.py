@@ -26,6 +26,7 @@ from passerby.export.convert import Exportable, as_network  # noqa: E402
 from passerby.export.detector.ranges import equalise_channels  # noqa: E402
 from passerby.export.detector.yunet_weights import pretrained_detector  # noqa: E402
 from passerby.export.roles.baseline_features import contrast  # noqa: E402
+from passerby.export.scenes import View  # noqa: E402
 
 
 @pytest.fixture(scope="module")
@@ -59,11 +60,23 @@ def test_published_weights_find_faces_and_equalising_changes_nothing(scene):
     assert after.boxes_xyxy == pytest.approx(before.boxes_xyxy, abs=0.01)
 
 
+@pytest.mark.parametrize("is_mirrored", [False, True])
+@pytest.mark.parametrize("angle", [0, np.pi / 2, np.pi])
+def test_boxes_follow_their_pixels_into_a_training_view(angle, is_mirrored):
+    image = np.zeros((300, 400, 3), np.uint8)
+    image[100:160, 220:250] = 255
+    view = View(np.array([200, 150]), 0.8, angle, 128, is_mirrored)
+    x, y, w, h = cv2.boundingRect(view.of(Pyramid(image))[..., 0] // 128)
+    [seen] = view.seen(np.array([[220, 100, 250, 160], [0, 0, 20, 20]]))
+    assert seen == pytest.approx([x, y, x + w, y + h], abs=1)
+
+
 def test_train_export_and_use(tmp_path, labelled, data):
     table = data / "roles" / "dataset1-train.csv"
     for model in (
         ["detector", labelled],
         ["verifier", labelled],
+        ["referee", labelled],
         ["cues", labelled],
         ["finder", labelled],
         ["inspector", labelled],
@@ -76,8 +89,8 @@ def test_train_export_and_use(tmp_path, labelled, data):
     parity = passerby_json(
         "export", "-o", "own", "--faces", labelled, "--roles", table, cwd=tmp_path
     )["parity"]
-    assert len(parity) == 24
-    assert len(json.loads((tmp_path / "own" / "manifest.json").read_text())["sha256"]) == 36
+    assert len(parity) == 26
+    assert len(json.loads((tmp_path / "own" / "manifest.json").read_text())["sha256"]) == 39
     assert not set(ModelStore(tmp_path / "own").versions().values()) & set(
         ModelStore().versions().values()
     )

@@ -1,0 +1,27 @@
+"""The cascade's third stage: a larger network's opinion of a photo's doubtful faces."""
+
+import cv2
+import numpy as np
+
+from passerby.agent.arrays import Floats
+from passerby.agent.detect.close_up import CloseUp, look_closely, refined_boxes
+from passerby.agent.detect.pyramid import Pyramid
+from passerby.agent.inference.runtime import Network
+from passerby.agent.threads import Mapper
+
+FACE_PX = 36
+FACE_CHANNEL, BOX_CHANNELS = 0, slice(1, 5)
+CROP = CloseUp(96, 96 / FACE_PX, BOX_CHANNELS.stop, cv2.BORDER_CONSTANT)
+_MIN_BOX_LOGIT = -2
+
+
+def consult(
+    network: Network, pyramid: Pyramid, boxes_xyxy: Floats, turn: int, mapper: Mapper
+) -> tuple[Floats, Floats]:
+    """The logit that a face is centred in each box, and the box, bettered where one may be."""
+    answers = look_closely(network, pyramid, boxes_xyxy, CROP, turn, mapper)
+    logits, seen = (
+        answers[:, FACE_CHANNEL],
+        refined_boxes(boxes_xyxy, answers[:, BOX_CHANNELS], turn),
+    )
+    return logits, np.where(logits[:, None] > _MIN_BOX_LOGIT, (boxes_xyxy + seen) / 2, boxes_xyxy)
