@@ -11,7 +11,7 @@ from passerby.agent.detect.pyramid import Pyramid
 from passerby.agent.inference.runtime import Network
 from passerby.agent.threads import Mapper
 
-_BATCH = 16
+_BATCH_PIXELS = 16 * 64 * 64
 
 
 @dataclass(frozen=True)
@@ -36,13 +36,14 @@ def look_closely(
     turn: int = 0,
     mapper: Mapper = map,
 ) -> Floats:
+    batch = _BATCH_PIXELS // crop.side_px**2
     pyramid[pyramid.top]  # Makes every level now, rather than on several threads at once.
 
     def answer(start: int) -> Floats:
-        return network(crop.cut(pyramid, boxes_xyxy[start : start + _BATCH], turn))[0]
+        return network(crop.cut(pyramid, boxes_xyxy[start : start + batch], turn))[0]
 
     none = np.empty((0, crop.channels), np.float32)
-    return np.concatenate([none, *mapper(answer, range(0, len(boxes_xyxy), _BATCH))])
+    return np.concatenate([none, *mapper(answer, range(0, len(boxes_xyxy), batch))])
 
 
 def refined_boxes(boxes_xyxy: Floats, answers: Floats, turn: int = 0) -> Floats:

@@ -26,10 +26,8 @@ from passerby.agent.inference.runtime import Network
 from passerby.agent.settings import Settings
 from passerby.agent.threads import Mapper, map_on_all_cores
 
-_SWEEP_SCORE, _GLANCE_SCORE, _PROBE_SCORE = 0.1, 0.3, 0.5
+_PHOTO_SCORE, _SWEEP_SCORE, _GLANCE_SCORE, _PROBE_SCORE = 0.06, 0.1, 0.3, 0.5
 _SMALLEST_FACE_PX = 8
-# A large face rarely scores low, and faint specks are many: neither is worth verifying.
-_WORTHY_SIZES_PX, _WORTHY_SCORES = (8, 12, 24, 64), (0.25, 0.1, 0.1, 0.2)
 # A small photo is enlarged, which helps with faces under 20 pixels.
 _MAX_ZOOM, _MAX_ZOOMED_PIXELS = 1.5, 800_000
 # Turned and tilted faces are first looked for in a level of at most this many pixels.
@@ -74,7 +72,7 @@ class FaceDetector:
         else:
             image_bgr = cv2.resize(image_bgr, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC)
         pyramid = Pyramid(image_bgr).stretched()
-        look = _Look(pyramid, zoom, _SWEEP_SCORE, mapper=map_on_all_cores, is_refereed=True)
+        look = _Look(pyramid, zoom, _PHOTO_SCORE, mapper=map_on_all_cores, is_refereed=True)
         found = self._search_all_turns(look)
         level = pyramid.level_within(_PROBE_PIXELS)
         for tilt_deg in (-_TILT_DEG, _TILT_DEG):
@@ -141,7 +139,7 @@ class FaceDetector:
             look.regions,
         )
         sizes = boxes.sizes(proposals.boxes_xyxy) / look.zoom
-        worthy = proposals.scores > np.interp(sizes, _WORTHY_SIZES_PX, _WORTHY_SCORES)
+        worthy = proposals.scores > _worthy_scores(sizes, min(look.min_score, _SWEEP_SCORE))
         worthy &= sizes >= _SMALLEST_FACE_PX
         if look.regions is not None:
             worthy &= boxes.intersections(proposals.boxes_xyxy, look.regions).any(axis=1)
@@ -169,3 +167,9 @@ class FaceDetector:
             np.where(was_upright, proposals.landmarks_xy, guessed),
         )
         return faces[accepted].transformed(np.eye(2, 3) / look.zoom), verdicts.turns[accepted]
+
+
+def _worthy_scores(sizes_px: Floats, lowest: float) -> Floats:
+    """Faint specks are many, and a large face rarely scores low: neither is worth verifying."""
+    scores = 0.25, _SWEEP_SCORE, _SWEEP_SCORE, lowest, lowest + 0.1
+    return np.asarray(np.interp(sizes_px, (_SMALLEST_FACE_PX, 12, 20, 24, 64), scores))
