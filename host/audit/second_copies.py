@@ -71,8 +71,9 @@ def _embedded_jpegs(content: bytes) -> Iterator[Pixels]:
 
 
 def _tiff_previews(content: bytes) -> Iterator[Pixels]:
-    with suppress(ValueError, UnsupportedError):
-        tiff = tifffile.TiffFile(io.BytesIO(content))
+    # The reader refers to itself, and would hold the bytes of an open stream until a collection.
+    with suppress(ValueError, UnsupportedError), io.BytesIO(content) as stream:
+        tiff = tifffile.TiffFile(stream)
         pages = (page.aspage() for page in (*tiff.pages, *(tiff.pages.first.pages or ())))
         for page in itertools.islice((page for page in pages if page.is_reduced), _MAX_COPIES):
             check_size(page.imagewidth, page.imagelength)

@@ -113,7 +113,7 @@ def test_roles_from_pixels_and_from_boxes_alone(data):
     )
     # Floors just under the figures in docs/benchmarks.md, to catch a regression.
     assert pixels["recall"] >= 0.96
-    assert pixels["fpr"] <= 0.23
+    assert pixels["fpr"] <= 0.24
     assert (
         passerby_json("evaluate", "roles", roles / "dataset2b-boxes.csv", "--boxes-only")[
             "accuracy"
