@@ -16,6 +16,8 @@ Runtime = Literal["onnxruntime", "openvino"]
 Network = Callable[..., list[Floats]]
 """Takes its input arrays in order and returns its outputs. Safe to call from several threads."""
 
+_first_call = threading.Lock()
+
 
 def import_onnxruntime(submodule: str = "") -> Any:
     # The library reads this while it loads; its API switch can come too late.
@@ -76,9 +78,15 @@ def _load_on_openvino(path: Path) -> Network:
     compiled = import_openvino().Core().compile_model(path, "CPU", options)
     per_thread = threading.local()
 
-    def infer(*inputs: Floats) -> list[Floats]:
-        if not hasattr(per_thread, "request"):
-            per_thread.request = compiled.create_infer_request()
+    def run(inputs: tuple[Floats, ...]) -> list[Floats]:
         return list(per_thread.request.infer(inputs, share_inputs=True).to_tuple())
+
+    def infer(*inputs: Floats) -> list[Floats]:
+        if hasattr(per_thread, "request"):
+            return run(inputs)
+        # Two threads that hand OpenVINO their first arrays at the same moment can deadlock in it.
+        with _first_call:
+            per_thread.request = compiled.create_infer_request()
+            return run(inputs)
 
     return infer
