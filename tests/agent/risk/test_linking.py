@@ -39,7 +39,8 @@ def test_risk_names_the_linking_photo_in_originals_and_in_results(tmp_path, albu
     redact_files(folder, tmp_path / "out")
     for given in (folder, tmp_path / "out"):
         linked, *strangers = passerby_json("risk", given, "-o", tmp_path / "report")["people"]
-        assert (linked["level"], {other["level"] for other in strangers}) == ("high", {"low"})
+        assert (linked["level"], linked["linkability"] > 0.95) == ("high", True)
+        assert all(other["linkability"] < 0.5 for other in strangers)
         assert linked["box"][:2] == pytest.approx(faces[0, :2], abs=12)
         assert [link["path"] for link in linked["links"]] == [str(given / "posing.jpg")]
     page = (tmp_path / "report" / "risk.html").read_text()
