@@ -10,7 +10,6 @@ from typing import Self
 import cv2
 import numpy as np
 
-from passerby.agent import boxes
 from passerby.agent.arrays import Flags, Floats, Indices, Pixels
 from passerby.agent.faces import Faces
 from passerby.agent.roles.pose import head_pose
@@ -45,18 +44,17 @@ def measure(image_bgr: Pixels, faces: Faces) -> Measurements:
     grey = cv2.cvtColor(image_bgr, cv2.COLOR_BGR2GRAY)
     height, width = grey.shape
     patches = [face_patch(grey, box) for box in faces.boxes_xyxy]
+    # A small face's angles are noisy, but without them any distant crowd would seem to pose.
     yaw, _, roll = head_pose(faces.landmarks_xy).T
-    # The table's angles come from Hopenet, which reads small faces as frontal. Ours fade alike.
-    trust = 0.8 * np.clip((boxes.sizes(faces.boxes_xyxy) - 22) / 45, 0, 1)
     return Measurements(
         size=np.array([patch.size for patch in patches]) / grey.size,
         focus=np.array([sharpness(patch) for patch in patches]) / (sharpness(grey) + 1e-3),
         region=regions(faces.landmarks_xy[:, :2].mean(axis=1) / (width, height)),
         brightness=np.array([patch.mean() for patch in patches]) / (cv2.mean(grey)[0] + 1e-3),
-        yaw=yaw * trust,
+        yaw=yaw,
         # Five landmarks give a pitch that barely correlates with the table's.
         pitch=np.full(len(faces), np.nan),
-        roll=roll * trust,
+        roll=roll,
     )
 
 
