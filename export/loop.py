@@ -39,6 +39,11 @@ class Training:
         save(model.state_dict(), path := self.checkpoints / f"{name}.pt")
         return path
 
+    def place(self, network: Module) -> Module:
+        """Moves a convolutional network to the device, in the layout that trains fastest."""
+        network.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        return network
+
     def tensor(self, array: Any) -> Tensor:
         return torch.as_tensor(array, device=self.device)
 

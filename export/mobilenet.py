@@ -6,17 +6,22 @@ from torch import Tensor, nn
 _BACKBONE = "mobilenetv4_conv_small.e2400_r224_in1k"
 
 
+def stem_and_blocks(name: str, *, pretrained: bool) -> tuple[list[nn.Module], list[nn.Module]]:
+    """The layers of one of timm's MobileNets or EfficientNets, for BGR rather than RGB."""
+    backbone = timm.create_model(name, pretrained=pretrained)
+    stem = [backbone.get_submodule(layer) for layer in ("conv_stem", "bn1")]
+    weight = stem[0].get_parameter("weight")
+    weight.data = weight.data.flip(1)
+    return stem, list(backbone.get_submodule("blocks").children())
+
+
 def mobilenet_stages(*, pretrained: bool) -> nn.Sequential:
     """MobileNetV4's first three stages, for BGR: 96 channels at a stride of 16.
 
     Unlike MobileNetV3 they hold only convolutions and ReLUs, which survive int8.
     """
-    mobilenet = timm.create_model(_BACKBONE, pretrained=pretrained)
-    stem = [mobilenet.get_submodule(name) for name in ("conv_stem", "bn1")]
-    stages = nn.Sequential(*stem, *list(mobilenet.get_submodule("blocks").children())[:3])
-    # ImageNet's channel order is RGB.
-    weight = stem[0].get_parameter("weight")
-    weight.data = weight.data.flip(1)
+    stem, blocks = stem_and_blocks(_BACKBONE, pretrained=pretrained)
+    stages = nn.Sequential(*stem, *blocks[:3])
     # The last normalisation scales some channels a hundredfold, which int8 could not hold.
     [m for m in stages.modules() if isinstance(m, nn.BatchNorm2d)][-1].reset_parameters()
     return stages

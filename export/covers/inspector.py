@@ -2,7 +2,6 @@
 
 import cv2
 import numpy as np
-import torch
 from numpy.random import Generator
 from torch import Tensor, nn
 from torch.nn import functional
@@ -130,8 +129,7 @@ def train_inspector(scenes: list[Scene], training: Training) -> Inspector:
     finder = restore(Detector(), training.checkpoints, "finder").to(training.device)
     examples = Examples(scenes, as_network(finder))
     training.begin()
-    inspector = Inspector(pretrained=True)
-    inspector.to(training.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    inspector = training.place(Inspector(pretrained=True))
 
     def loss(rng: Generator) -> Tensor:
         crops, targets = map(training.tensor, examples.batch(_BATCH, rng))

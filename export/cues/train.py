@@ -31,8 +31,7 @@ def train_cues(scenes: list[Scene], training: Training) -> CueModel:
     rng = training.begin()
     crops = clothes_crops(scenes, max(2 * _BATCH, round(_PEOPLE * min(1, training.effort))), rng)
     taught = _teacher_s_stripes(crops, training)
-    model = CueModel(pretrained=True)
-    model.to(training.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    model = training.place(CueModel(pretrained=True))
 
     def loss(rng: Generator) -> Tensor:
         rows = rng.choice(len(crops), _BATCH, replace=False)

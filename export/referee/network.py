@@ -2,13 +2,12 @@
 
 import math
 
-import timm
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from passerby.agent.detect.referee import BOX_CHANNELS, CROP, FACE_CHANNEL
-from passerby.export.mobilenet import narrowing
+from passerby.export.mobilenet import narrowing, stem_and_blocks
 
 STRIDE = 8
 # It has no pooling over the whole picture, so a small crop gives what a large one does.
@@ -21,12 +20,7 @@ class Referee(nn.Module):
 
     def __init__(self, *, pretrained: bool = False) -> None:
         super().__init__()
-        backbone = timm.create_model(_BACKBONE, pretrained=pretrained)
-        stem = [backbone.get_submodule(name) for name in ("conv_stem", "bn1")]
-        blocks = list(backbone.get_submodule("blocks").children())
-        # ImageNet's channel order is RGB.
-        weight = stem[0].get_parameter("weight")
-        weight.data = weight.data.flip(1)
+        stem, blocks = stem_and_blocks(_BACKBONE, pretrained=pretrained)
         self.frozen = nn.Sequential(*stem, *blocks[:2]).requires_grad_(False).eval()
         self.stages = nn.ModuleList([blocks[2], nn.Sequential(*blocks[3:5]), blocks[5]])
         self.narrowings = nn.ModuleList(narrowing(width, _WIDTH) for width in (40, 112, 192))

@@ -1,6 +1,5 @@
 """Trains the referee to mark the centres of faces."""
 
-import torch
 from numpy.random import Generator
 from torch import Tensor, nn
 from torch.nn import functional
@@ -21,8 +20,7 @@ def train_referee(scenes: list[Scene], training: Training) -> Referee:
     detector = restore(Detector(), training.checkpoints, "detector").to(training.device)
     examples = Examples(scenes, as_network(detector))
     training.begin()
-    referee = Referee(pretrained=True)
-    referee.to(training.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    referee = training.place(Referee(pretrained=True))
 
     def loss(rng: Generator) -> Tensor:
         images, targets = map(training.tensor, examples.batch(_BATCH, rng))

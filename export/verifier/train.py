@@ -1,6 +1,5 @@
 """Trains the verifier on the detector's own mistakes."""
 
-import torch
 from numpy.random import Generator
 from torch import Tensor, nn
 from torch.nn import functional
@@ -20,10 +19,9 @@ def train_verifier(scenes: list[Scene], training: Training) -> Verifier:
     detector = restore(Detector(), training.checkpoints, "detector").to(training.device)
     examples = Examples(scenes, as_network(detector))
     training.begin()
-    verifier = Verifier(pretrained=True)
+    verifier = training.place(Verifier(pretrained=True))
     verifier.faces.load_state_dict(detector.features.state_dict())
     verifier.faces.requires_grad_(False)
-    verifier.to(training.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def loss(rng: Generator) -> Tensor:
         crops, targets = map(training.tensor, examples.batch(_BATCH, rng))
