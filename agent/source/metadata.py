@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 from xml.etree import ElementTree
 
-from PIL import Image
+from PIL import Image, TiffTags
 from PIL.ExifTags import GPS, IFD, Base, Interop
 
 from passerby.agent.orientation import EXIF_ORIENTATIONS, UPRIGHT, Orientation
@@ -22,6 +22,10 @@ _CAPTURE_TAGS = (
     Base.ExposureBiasValue, Base.ExposureProgram, Base.MeteringMode, Base.Flash, Base.FocalLength,
     Base.FocalLengthIn35mmFilm, Base.LensModel, Base.ColorSpace,
 )  # fmt: skip
+# Pillow knows no type for this tag, and would write its text as a list of numbers.
+TiffTags.TAGS_V2_GROUPS[IFD.Exif][Base.LensModel] = TiffTags.TagInfo(
+    Base.LensModel, "LensModel", TiffTags.ASCII, 1
+)
 
 _RDF = "{http://www.w3.org/1999/02/22-rdf-syntax-ns#}"
 _XMP_PROPERTIES = {
@@ -84,7 +88,7 @@ def allowed_metadata(
 
 def _allowed_exif(exif: Image.Exif) -> Image.Exif:
     kept, capture = Image.Exif(), exif.get_ifd(IFD.Exif)
-    kept.update({tag: _as_stored(value) for tag, value in _pick(exif, _MAIN_TAGS).items()})
+    kept.update(_pick(exif, _MAIN_TAGS))
     # TIFF/EP keeps the capture tags among the main ones.
     kept_capture = _pick(exif, _CAPTURE_TAGS) | _pick(capture, _CAPTURE_TAGS)
     if IFD.Interop in capture and exif.get_ifd(IFD.Interop).get(Interop.InteropIndex) == "R03":
@@ -145,7 +149,7 @@ def _allowed_png_chunks(content: bytes) -> bytes:
 
 
 def _pick(tags: Mapping[int, Any], allowed: tuple[int, ...]) -> dict[int, Any]:
-    return {tag: tags[tag] for tag in allowed if tag in tags}
+    return {tag: _as_stored(tags[tag]) for tag in allowed if tag in tags}
 
 
 def _as_stored(value: Any) -> Any:

@@ -29,7 +29,7 @@ PROFILE = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
 KEPT = {
     "EXIF:Artist": "Zoë", "EXIF:Copyright": "© Zoë", "EXIF:ImageDescription": "Zoë's fair",
     "EXIF:DateTimeOriginal": "2020:01:02 03:04:05", "EXIF:ExposureTime": "1/250",
-    "XMP:Creator": "Zoë & co", "XMP:Rights": "All mine",
+    "XMP:Creator": "Zoë & co", "XMP:Rights": "All mine", "EXIF:LensModel": "Voigtländer 40",
 }  # fmt: skip
 SECRETS = [
     "-EXIF:SerialNumber=SECRET", "-EXIF:UserComment=SECRET", "-GPSLatitude=48.1",
