@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
+from passerby.agent import boxes
 from passerby.agent.arrays import Floats, Pixels
 
 
@@ -42,8 +43,22 @@ def hide_part(image_bgr: Pixels, box_xyxy: Floats, rng: Generator) -> None:
     cv2.ellipse(image_bgr, shape, colour.tolist(), cv2.FILLED, cv2.LINE_AA)
 
 
-def cut_off(image_bgr: Pixels, box_xyxy: Floats, side: int, depth: float) -> None:
-    """Makes one side look, in place, as a crop does beyond the picture's edge.
+def put_in_front(image_bgr: Pixels, other_bgr: Pixels, boxes_xyxy: Floats, rng: Generator) -> None:
+    """Lays a piece of another picture over one side of each box, in place, as an arm might lie."""
+    pieces = np.zeros(image_bgr.shape[:2], np.uint8)
+    for centre, extent in zip(boxes.centres(boxes_xyxy), boxes.extents(boxes_xyxy), strict=True):
+        angle = rng.uniform(0, 2 * np.pi)
+        offset = np.array([np.cos(angle), np.sin(angle)]) * extent * rng.uniform(0.35, 0.65)
+        axes = extent.mean() * rng.uniform((0.3, 0.8), (0.8, 2.5))
+        shape = (centre + offset).tolist(), axes.tolist(), np.degrees(angle) + rng.normal(0, 20)
+        cv2.ellipse(pieces, shape, (255,), cv2.FILLED)
+    cv2.copyTo(other_bgr, pieces, image_bgr)
+
+
+def cut_off(
+    image_bgr: Pixels, box_xyxy: Floats, side: int, depth: float, *, is_black: bool = False
+) -> int:
+    """Makes one side look, in place, as a crop does beyond the picture's edge, and returns where.
 
     `side` indexes the box, and the edge lies `depth` box extents inside it.
     """
@@ -52,4 +67,5 @@ def cut_off(image_bgr: Pixels, box_xyxy: Floats, side: int, depth: float) -> Non
     lines = image_bgr if axis else image_bgr.swapaxes(0, 1)
     edge = high - depth * (high - low) if is_far else low + depth * (high - low)
     line = int(np.clip(edge, 0, len(lines) - 1))
-    lines[slice(line, None) if is_far else slice(line)] = lines[line]
+    lines[slice(line, None) if is_far else slice(line)] = 0 if is_black else lines[line]
+    return line

@@ -6,9 +6,11 @@ from torch import Tensor, nn
 _BACKBONE = "mobilenetv4_conv_small.e2400_r224_in1k"
 
 
-def stem_and_blocks(name: str, *, pretrained: bool) -> tuple[list[nn.Module], list[nn.Module]]:
+def stem_and_blocks(
+    name: str, *, pretrained: bool, drop_path: float = 0
+) -> tuple[list[nn.Module], list[nn.Module]]:
     """The layers of one of timm's MobileNets or EfficientNets, for BGR rather than RGB."""
-    backbone = timm.create_model(name, pretrained=pretrained)
+    backbone = timm.create_model(name, pretrained=pretrained, drop_path_rate=drop_path)
     stem = [backbone.get_submodule(layer) for layer in ("conv_stem", "bn1")]
     weight = stem[0].get_parameter("weight")
     weight.data = weight.data.flip(1)

@@ -34,8 +34,7 @@ class Pool:
         )
 
     def favouring_large(self, power: float) -> "Pool":
-        sizes = boxes.sizes(self.boxes_xyxy)
-        factors = np.where(sizes > 14, sizes.clip(max=100) ** power, 1e-3)
+        factors = boxes.sizes(self.boxes_xyxy).clip(max=100) ** power
         return replace(self, cumulative=(np.diff(self.cumulative, prepend=0) * factors).cumsum())
 
     def draw(self, rng: Generator) -> tuple[int, Floats]:

@@ -99,33 +99,33 @@ def _proposer(detector: Detector, calibration: Pixels, held_out: list[Pixels]) -
 
 def _verifier(checkpoints: Path, train: list[Scene], tune: list[Scene]) -> Exportable:
     detector = as_network(restore(Detector(), checkpoints, "detector"))
+    network = restore(Verifier(), checkpoints, "verifier")
+    # These layers hold few of the weights, and would add a third to int8's error.
+    small = [
+        name
+        for name, weights in network.named_parameters()
+        if weights.ndim == 4 and name.startswith(("objects.0.", "objects.2.", "faces."))
+    ]
     return Exportable(
-        restore(Verifier(), checkpoints, "verifier"),
+        network,
         calibration=_proposal_crops(detector, train, CROP),
         held_out=_proposal_crops(detector, tune, CROP),
         probabilities=lambda answers: _sigmoid(answers[0][:, FACE_CHANNEL]),
         free_axes={0: 1},
         int8_operators=["Conv", "Relu"],
+        float_layers=small,
     )
 
 
 def _referee(checkpoints: Path, train: list[Scene], tune: list[Scene]) -> Exportable:
     detector = as_network(restore(Detector(), checkpoints, "detector"))
-    network = restore(Referee(), checkpoints, "referee")
-    # The two deep stages hold nearly all weights, and the other layers most of int8's error.
-    shallow = [
-        name
-        for name, weights in network.named_parameters()
-        if weights.ndim == 4 and not name.startswith(("stages.1", "stages.2"))
-    ]
     return Exportable(
-        network,
+        restore(Referee(), checkpoints, "referee"),
         calibration=_proposal_crops(detector, train, referee.CROP),
         held_out=_proposal_crops(detector, tune, referee.CROP),
         probabilities=lambda answers: _sigmoid(answers[0][:, referee.FACE_CHANNEL]),
         free_axes={0: 1},
-        int8_operators=["Conv", "Clip"],
-        float_layers=shallow,
+        int8_operators=[*_CONVOLUTIONAL, "Clip"],
     )
 
 

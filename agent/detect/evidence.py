@@ -15,9 +15,9 @@ _REFERENCE_SIZE_PX = 16
 _MAX_SURE_OVERLAP, _MAX_UNSURE_OVERLAP = 0.35, 0.5
 _PIECE_SHARE, _NEAR_SHARE = 0.7, 0.5
 _FACES_AT_ONCE = 256
-# Smaller faces are many, and the referee knows little more about them than the verifier.
-_MIN_REFEREED_PX = 22
-_HOPELESS_SHORTFALL, _SETTLED_LOGIT = 2, 3
+# Smaller faces are many, and a wrong cover on one spoils little.
+_MIN_REFEREED_PX = 16
+_HOPELESS_SHORTFALL, _SETTLED_LOGIT = 2, 2
 
 
 def face_logits(verified: Floats, proposal_scores: Floats, sizes_px: Floats) -> Floats:
@@ -44,8 +44,8 @@ def refereed_logits(
     logits: Floats, opinions: Floats, proposal_scores: Floats, sizes_px: Floats
 ) -> Floats:
     """`face_logits` with the referee's opinions, by a second regression on the tuning split."""
-    largeness, opinions = _largeness(sizes_px).clip(max=2), opinions.clip(-5, 3)
-    weighed = 0.52 * logits + (0.94 + 0.31 * largeness) * opinions + 0.49 * largeness + 0.42
+    largeness, opinions = _largeness(sizes_px).clip(max=2), opinions.clip(-6, 3)
+    weighed = 0.45 * logits + (1.15 + 0.13 * largeness) * opinions - 0.12 * largeness + 1.2
     return _trusting(weighed, proposal_scores)
 
 
@@ -57,7 +57,7 @@ def needed_logits(threshold: float, sizes_px: Floats, frames: int, *, is_referee
     The referee prevents so many mistakes that less is needed after it, above all of large faces.
     """
     smallest = math.log(threshold / (1 - threshold)) - 0.7 * math.log(frames)
-    allowance, slope = (0.25, 0.9) if is_refereed else (0, 1.2)
+    allowance, slope = (0.35, 0.9) if is_refereed else (0, 1.2)
     return np.asarray(np.minimum(smallest - allowance + slope * _largeness(sizes_px), 0))
 
 

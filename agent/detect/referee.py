@@ -9,10 +9,12 @@ from passerby.agent.detect.pyramid import Pyramid
 from passerby.agent.inference.runtime import Network
 from passerby.agent.threads import Mapper
 
-FACE_PX = 36
+FACE_PX = 24
+"""The crop is four faces wide, as a body tells a hidden or blurred face from a blob."""
+BOX_UNIT_PX = 36
 FACE_CHANNEL, BOX_CHANNELS = 0, slice(1, 5)
 CROP = CloseUp(96, 96 / FACE_PX, BOX_CHANNELS.stop, cv2.BORDER_CONSTANT)
-_MIN_BOX_LOGIT = -2
+_MIN_BOX_LOGIT = -3
 
 
 def consult(
@@ -20,8 +22,7 @@ def consult(
 ) -> tuple[Floats, Floats]:
     """The logit that a face is centred in each box, and the box, bettered where one may be."""
     answers = look_closely(network, pyramid, boxes_xyxy, CROP, turn, mapper)
-    logits, seen = (
-        answers[:, FACE_CHANNEL],
-        refined_boxes(boxes_xyxy, answers[:, BOX_CHANNELS], turn),
-    )
+    logits, unit = answers[:, FACE_CHANNEL], BOX_UNIT_PX / FACE_PX
+    offsets, log_extents = np.hsplit(answers[:, BOX_CHANNELS], 2)
+    seen = refined_boxes(boxes_xyxy, np.hstack([offsets * unit, log_extents + np.log(unit)]), turn)
     return logits, np.where(logits[:, None] > _MIN_BOX_LOGIT, (boxes_xyxy + seen) / 2, boxes_xyxy)

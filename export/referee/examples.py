@@ -1,35 +1,38 @@
-"""Views for training the referee, with what each of their cells should answer."""
+"""Views for training the referee and its teacher, with what each of their cells should answer."""
 
+import cv2
 import numpy as np
 from numpy.random import Generator
 
 from passerby.agent import boxes
 from passerby.agent.arrays import Floats, Pixels
-from passerby.agent.detect.referee import FACE_PX
+from passerby.agent.detect.referee import BOX_UNIT_PX, FACE_PX
 from passerby.agent.inference.runtime import Network
 from passerby.export import augment
 from passerby.export.pools import face_pool, mistake_pool
 from passerby.export.referee.network import STRIDE
 from passerby.export.scenes import Scene, View
 
-_VIEW_PX = 128
-_CELLS_XY = (np.indices((_VIEW_PX // STRIDE,) * 2)[::-1].reshape(2, -1).T + 0.5) * STRIDE
+VIEW_PX = 128
+VIEW_CELLS = VIEW_PX // STRIDE
+FACE_WEIGHT, BOX_WEIGHT = 5, 6
+"""A cell's targets are the network's five answers, followed by these weights."""
+
+_CELLS_XY = (np.indices((VIEW_CELLS,) * 2)[::-1].reshape(2, -1).T + 0.5) * STRIDE
 # Shares of a batch that lie around a face and around a false proposal. The rest lie anywhere.
-_SHARES = (0.6, 0.25)
-_MAX_ZOOM, _TAUGHT_FACE_PX = 2.2, (13, 90)
+_SHARES = (0.55, 0.3)
+_MAX_ZOOM, _TAUGHT_FACE_PX = 2.6, (11, 80)
+# A smaller face is hard enough as it is.
+_MIN_HIDDEN_PX = 14
 
 
 class Examples:
     def __init__(self, scenes: list[Scene], detector: Network) -> None:
         self._scenes = scenes
-        # The referee is asked about the larger faces only.
-        self._pools = (
-            face_pool(scenes).favouring_large(0.3),
-            mistake_pool(scenes, detector).favouring_large(1),
-        )
+        self._pools = face_pool(scenes), mistake_pool(scenes, detector).favouring_large(0.8)
 
     def batch(self, count: int, rng: Generator) -> tuple[Pixels, Floats]:
-        """Views, and for each cell: five answers, then the weights of the first and of the rest."""
+        """Views, and targets of shape (view, channel, row, column)."""
         images, targets = zip(*(self._example(rng) for _ in range(count)), strict=True)
         return np.stack(images), np.array(targets, np.float32)
 
@@ -38,25 +41,52 @@ class Examples:
         if kind < len(self._pools) and len(self._pools[kind].scenes):
             index, box = self._pools[kind].draw(rng)
             scene = self._scenes[index]
-            zoom = min(_MAX_ZOOM, FACE_PX * 2 ** rng.uniform(-0.75, 0.65) / boxes.sizes(box)[0])
-            centre = boxes.centres(box)[0] + rng.uniform(-0.35, 0.35, 2) * _VIEW_PX / zoom
+            zoom = min(_MAX_ZOOM, FACE_PX * 2 ** rng.uniform(-0.5, 0.9) / boxes.sizes(box)[0])
+            centre = boxes.centres(box)[0] + rng.uniform(-0.33, 0.33, 2) * VIEW_PX / zoom
+            view = _random_view(centre, zoom, rng)
         else:
-            scene, zoom = self._scenes[rng.integers(len(self._scenes))], 2 ** rng.uniform(-2, 0.5)
-            centre = rng.uniform((0, 0), (scene.pyramid.width, scene.pyramid.height))
-        angles = rng.normal(0, 0.1), rng.uniform(-1, 1), rng.uniform(-np.pi, np.pi)
-        angle = rng.choice(angles, p=(0.63, 0.27, 0.1))
-        view = View(centre, zoom, angle, _VIEW_PX, is_mirrored=rng.random() < 0.5)
+            scene, view = self._anywhere(rng)
         image, faces = view.of(scene.pyramid), view.seen(scene.boxes_xyxy)
-        for face in faces[rng.random(len(faces)) < 0.2]:
-            augment.hide_part(image, face, rng)
-        image = augment.degrade(image, rng) if rng.random() < 0.8 else image
-        return image, _targets(faces, view.seen(scene.people_xyxy))
+        self._hide_parts(image, faces[boxes.sizes(faces) > _MIN_HIDDEN_PX * max(1, view.zoom)], rng)
+        if len(faces) and rng.random() < 0.06:
+            faces = _cut_by_edge(image, faces, rng)
+        if view.zoom < 1.3 and rng.random() < 0.15:
+            image = cv2.GaussianBlur(image, (0, 0), rng.uniform(0.7, 1.9))
+        image = augment.degrade(image, rng) if rng.random() < 0.7 else image
+        targets = _targets(faces, view.seen(scene.people_xyxy))
+        return image, targets.T.reshape(-1, VIEW_CELLS, VIEW_CELLS)
+
+    def _anywhere(self, rng: Generator) -> tuple[Scene, View]:
+        scene = self._scenes[rng.integers(len(self._scenes))]
+        centre = rng.uniform((0, 0), (scene.pyramid.width, scene.pyramid.height))
+        return scene, _random_view(centre, 2 ** rng.uniform(-2, 1), rng)
+
+    def _hide_parts(self, image_bgr: Pixels, faces_xyxy: Floats, rng: Generator) -> None:
+        for face in faces_xyxy[rng.random(len(faces_xyxy)) < 0.08]:
+            augment.hide_part(image_bgr, face, rng)
+        if len(faces_xyxy) and rng.random() < 0.35:
+            scene, view = self._anywhere(rng)
+            hidden = faces_xyxy[rng.random(len(faces_xyxy)) < 0.6]
+            augment.put_in_front(image_bgr, view.of(scene.pyramid), hidden, rng)
+
+
+def _random_view(centre_xy: Floats, zoom: float, rng: Generator) -> View:
+    angles = rng.normal(0, 0.1), rng.uniform(-1, 1), rng.uniform(-np.pi, np.pi)
+    angle = rng.choice(angles, p=(0.7, 0.24, 0.06))
+    return View(centre_xy, zoom, angle, VIEW_PX, is_mirrored=rng.random() < 0.5)
+
+
+def _cut_by_edge(image_bgr: Pixels, faces_xyxy: Floats, rng: Generator) -> Floats:
+    """Ends the picture at one of its faces, in place, and returns the faces that remain."""
+    face, side = faces_xyxy[rng.integers(len(faces_xyxy))], int(rng.integers(4))
+    line = augment.cut_off(image_bgr, face, side, rng.uniform(-0.2, 0.45), is_black=True)
+    return np.asarray(faces_xyxy[(boxes.centres(faces_xyxy)[:, side % 2] < line) == (side > 1)])
 
 
 def _targets(faces_xyxy: Floats, unlabelled_xyxy: Floats) -> Floats:
-    targets = np.zeros((len(_CELLS_XY), 7))
+    targets = np.zeros((len(_CELLS_XY), BOX_WEIGHT + 1))
     gaps = np.abs(_CELLS_XY[:, None] - boxes.centres(unlabelled_xyxy))
-    targets[:, 5] = ~(gaps < 0.6 * boxes.extents(unlabelled_xyxy)).all(axis=2).any(axis=1)
+    targets[:, FACE_WEIGHT] = ~(gaps < 0.6 * boxes.extents(unlabelled_xyxy)).all(axis=2).any(axis=1)
     if not len(faces_xyxy):
         return targets
     offsets, extents = boxes.centres(faces_xyxy) - _CELLS_XY[:, None], boxes.extents(faces_xyxy)
@@ -67,10 +97,10 @@ def _targets(faces_xyxy: Floats, unlabelled_xyxy: Floats) -> Floats:
     sizes = boxes.sizes(faces_xyxy)[nearest]
     is_taught = sizes == sizes.clip(*_TAUGHT_FACE_PX)
     targets[:, 0] = bell * (bell > 0.05)
-    targets[:, 1:3] = offsets[cells, nearest] / FACE_PX
-    targets[:, 3:5] = np.log(extents[nearest] / FACE_PX)
+    targets[:, 1:3] = offsets[cells, nearest] / BOX_UNIT_PX
+    targets[:, 3:5] = np.log(extents[nearest] / BOX_UNIT_PX)
     # A large face has more cells, and each of them counts for less.
-    targets[:, 5] *= np.where(bell > 0.05, is_taught * (16 / sizes).clip(max=1) ** 0.7, 1)
+    targets[:, FACE_WEIGHT] *= np.where(bell > 0.05, is_taught * (16 / sizes).clip(max=1) ** 0.7, 1)
     middle = bell * (bell > 0.15) * is_taught
-    targets[:, 6] = middle / np.bincount(nearest, middle)[nearest].clip(1)
+    targets[:, BOX_WEIGHT] = middle / np.bincount(nearest, middle)[nearest].clip(1)
     return targets

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from passerby.agent.demo.scene import Figure, Scene
-from passerby.agent.errors import ModelError
+from passerby.agent.errors import ModelError, UsageError
 from passerby.agent.inference.store import ModelStore
 from tests.support.command import passerby, passerby_json
 from tests.support.needs import package
@@ -117,7 +117,8 @@ def test_contrast_is_equation_1():
     assert contrast(np.array([[0, 10], [0, 10]], np.uint8)) == 50
 
 
-def test_interrupted_training_resumes_to_the_same_weights(tmp_path, monkeypatch):
+@pytest.mark.parametrize("draw", [None, lambda rng: (rng.random(1, np.float32),)])
+def test_interrupted_training_resumes_to_the_same_weights(tmp_path, monkeypatch, draw):
     monkeypatch.setattr(loop, "_CHECKPOINT_EVERY", 4)
     training = loop.Training(tmp_path, seed=3)
 
@@ -125,17 +126,23 @@ def test_interrupted_training_resumes_to_the_same_weights(tmp_path, monkeypatch)
         training.begin()
         model, allowance = torch.nn.Linear(3, 1), iter(range(steps_allowed))
 
-        def loss(rng):
+        def loss(batch):
             next(allowance)
-            return model(torch.rand(3) * rng.random()).square().sum()
+            return model(torch.rand(3) * (batch[0] if draw else batch.random())).square().sum()
 
-        training.fit("toy", model, loss, 10, [{"params": model.parameters(), "lr": 0.1}])
+        training.fit("toy", model, loss, 10, [{"params": model.parameters(), "lr": 0.1}], draw)
         return model.weight
 
     whole = train(10)
     with pytest.raises(StopIteration):
         train(6)
     assert torch.equal(train(6), whole)
+
+
+def test_checkpoint_of_another_network_is_refused_by_name(tmp_path):
+    loop.Training(tmp_path).keep("referee", torch.nn.Linear(3, 1))
+    with pytest.raises(UsageError, match=r"referee\.pt: .*'passerby train referee'"):
+        loop.restore(torch.nn.Linear(2, 1), tmp_path, "referee")
 
 
 def test_export_that_fails_parity_writes_nothing(tmp_path):
