@@ -149,7 +149,14 @@ def _allowed_png_chunks(content: bytes) -> bytes:
 
 
 def _pick(tags: Mapping[int, Any], allowed: tuple[int, ...]) -> dict[int, Any]:
-    return {tag: _as_stored(tags[tag]) for tag in allowed if tag in tags}
+    found = {tag: tags[tag] for tag in allowed if tag in tags}
+    return {tag: _as_stored(value) for tag, value in found.items() if _is_writable(tag, value)}
+
+
+def _is_writable(tag: int, value: Any) -> bool:
+    """A fraction where text belongs would stop Pillow from saving the photo."""
+    types = (TiffTags.lookup(tag, group).type for group in (None, IFD.Exif))
+    return isinstance(value, str | bytes | int) or TiffTags.ASCII not in types
 
 
 def _as_stored(value: Any) -> Any:

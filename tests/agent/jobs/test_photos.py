@@ -106,6 +106,16 @@ def test_credit_time_colour_and_quality_stay_and_the_rest_goes(tmp_path, upright
     assert content.count(b"\xff\xd8\xff") == 1
 
 
+@pytest.mark.parametrize("tag", [Base.Make, Base.LensModel])
+def test_fraction_in_a_text_tag_does_not_cost_the_photo(tmp_path, upright, tag):
+    # One RATIONAL entry, no further directory, and the fraction itself.
+    entry = struct.pack("<IHHHIIIII", 8, 1, tag, 5, 1, 26, 0, 1, 2)
+    upright.save(path := tmp_path / "a.jpg", exif=b"Exif\0\0II*\0" + entry)
+    assert Image.open(path).getexif()[tag] == 0.5
+    saved = Image.open(redacted(path)).getexif()
+    assert tag not in {**saved, **saved.get_ifd(IFD.Exif)}
+
+
 def test_real_camera_files_lose_position_serials_and_second_pictures(tmp_path, data):
     originals = [
         path
